@@ -1,0 +1,21 @@
+/* A long piece of work: its threads, and the caller who watches it. */
+#ifndef BASE_JOB_H
+#define BASE_JOB_H
+
+#include "base/pool.h"
+
+typedef struct {
+    Pool *pool;
+    TareMonitor monitor;
+} Job;
+
+/* Only the thread that called the library may use these. */
+void job_warn(const Job *job, const char *format, ...) PRINTF_LIKE(2);
+
+/* Fails if the caller cancels. */
+bool job_progress(const Job *job, const char *stage, size_t done, size_t total) MUST_CHECK;
+
+/* pool_for, with progress. */
+bool job_for(const Job *job, const char *stage, size_t count, Task *task, void *context) MUST_CHECK;
+
+#endif

@@ -1,0 +1,29 @@
+/* .tflite files to models and back. */
+#ifndef TFLITE_TFLITE_H
+#define TFLITE_TFLITE_H
+
+#include "graph/graph.h"
+
+/* Checks every offset, index and size. In the model every name is a string, a dense constant's
+ * data fills its shape, a tensor has at most one producer, which runs before its consumers, and
+ * per-channel parameters match their axis. It points into `file`, which must outlive it. */
+bool tflite_read(Arena *arena, Bytes file, Model **model) MUST_CHECK;
+
+/* Operators are written with the versions that they hold. */
+bool tflite_write(Arena *arena, const Model *model, Bytes *file) MUST_CHECK;
+
+/* Call once after changing a model's tensors or operators, before writing it: drops the metadata
+ * that the change has made stale, and keeps the rest true. */
+bool tflite_refresh_metadata(Model *model) MUST_CHECK;
+
+/* (pixel - mean) / deviation for pixels of 0 to 255. */
+typedef struct {
+    size_t count; /* 0 when the model states none, else 1 or one for each colour */
+    float means[4], deviations[4];
+} Normalization;
+
+/* What the model's metadata says about one input of its main graph. */
+bool tflite_input_normalization(const Model *model, size_t input,
+                                Normalization *normalization) MUST_CHECK;
+
+#endif

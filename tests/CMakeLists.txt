@@ -1,0 +1,18 @@
+# Drivers expose the core to the Python tests; unit tests are cmocka programs.
+file(GLOB drivers CONFIGURE_DEPENDS drivers/*.c)
+foreach(source ${drivers})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE tare_core)
+endforeach()
+
+if(NOT TARE_CORE_ONLY)
+  pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+  file(GLOB units CONFIGURE_DEPENDS unit/test_*.c)
+  foreach(source ${units})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE tare PkgConfig::cmocka)
+    add_test(NAME ${name} COMMAND ${name})
+  endforeach()
+endif()
