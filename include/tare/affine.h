@@ -25,10 +25,12 @@ typedef struct {
 } TareAffine;
 
 /* Widens [low, high] to hold 0, and spreads it over all codes. The scale is always positive,
- * finite and normal. */
+ * finite and normal: the ends may come in either order, NaN counts as 0, an end past FLT_MAX / 4 is
+ * cut to that, and a range narrower than 1e-6 grows by 1e-6 at each end. */
 TareAffine tare_affine_asymmetric(float low, float high, TareCodes codes);
 
-/* Centres the codes on 0, and leaves the lowest one unused. */
+/* Centres the codes on 0 (128 for uint8), and leaves the lowest one unused. The ends are read as
+ * above, and reach at least 5e-7 (1e-9 for int16). */
 TareAffine tare_affine_symmetric(float low, float high, TareCodes codes);
 
 /* Parameters that were chosen elsewhere, over all codes. */
@@ -51,6 +53,7 @@ typedef struct {
     int32_t exponent;
 } TareMultiplier;
 
+/* NaN, and a ratio below 2^-32, give 0. */
 TareMultiplier tare_multiplier(double real);
 
 /* value * multiplier with double rounding: the runtimes' default. */
