@@ -1,0 +1,47 @@
+#include "engine/plan.h"
+
+#include "base/numbers.h"
+
+static bool prepare_stage(void *context, size_t index, int worker) {
+    (void)worker;
+    Plan *plan = context;
+    return stage_prepare(&plan->stages[index], plan->backend, plan->options.single_rounding);
+}
+
+static void reserve_scratch(Plan *plan, const Stage *stage) {
+    size_t size = round_up(stage->step.scratch_size + KERNEL_OVERREAD, ARENA_ALIGNMENT);
+    plan->scratch_size = MAX(plan->scratch_size, size);
+}
+
+bool plan_create(Arena *arena, const Graph *graph, const PlanOptions *options, Plan **created) {
+    Plan *plan;
+    TRY(ALLOCATE(arena, plan, 1));
+    *plan = (Plan){.graph = graph, .options = *options, .stage_count = graph->operator_count};
+    TRY(backend_choose(&plan->backend) && ALLOCATE(arena, plan->stages, plan->stage_count));
+    for (size_t i = 0; i < plan->stage_count; i++) {
+        const Operator *op = plan->stages[i].op = graph->operators[i];
+        TRY(plan->stages[i].arena = arena_child(arena));
+        plan->most_operands = MAX(plan->most_operands, op->inputs.count + op->outputs.count);
+    }
+    TRY(pool_for(options->pool, plan->stage_count, prepare_stage, plan));
+    for (size_t i = 0; i < plan->stage_count; i++)
+        reserve_scratch(plan, &plan->stages[i]);
+    *created = plan;
+    return plan_memory(arena, plan);
+}
+
+bool plan_refresh(Plan *plan, const Operator *op) {
+    TRY(prepare_stage(plan, op->position, 0));
+    reserve_scratch(plan, &plan->stages[op->position]);
+    return true;
+}
+
+size_t plan_runner_size(const Plan *plan) {
+    return plan->memory_size + plan->scratch_size;
+}
+
+bool stage_is_skipped(const Plan *plan, const Stage *stage) {
+    if (plan->options.mode != PLAN_FUSED || !stage->step.is_view) return false;
+    const Tensor *source = stage->op->inputs.items[0];
+    return !source->data && !source->is_variable;
+}

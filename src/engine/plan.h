@@ -1,0 +1,28 @@
+/* What a plan holds. Inside the engine only. */
+#ifndef ENGINE_PLAN_H
+#define ENGINE_PLAN_H
+
+#include "engine/engine.h"
+#include "engine/stage.h"
+
+#define NO_OFFSET SIZE_MAX
+
+struct Plan {
+    const Graph *graph;
+    PlanOptions options;
+    const Backend *backend;
+    Stage *stages;
+    size_t stage_count;
+    size_t *offsets; /* by tensor index, into a runner's memory; NO_OFFSET for constants */
+    size_t memory_size;
+    size_t scratch_size; /* for each thread */
+    size_t most_operands;
+};
+
+/* Sets the offsets and memory size, so that tensors which never exist together share memory. */
+bool plan_memory(Arena *arena, Plan *plan) MUST_CHECK;
+
+/* Whether the stage's output is its input's memory, so that there is nothing to run. */
+bool stage_is_skipped(const Plan *plan, const Stage *stage);
+
+#endif

@@ -1,0 +1,124 @@
+#include <string.h>
+
+#include "base/numbers.h"
+#include "engine/plan.h"
+
+struct Runner {
+    const Plan *plan;
+    Pool *pool;
+    uint8_t *memory;
+    void **addresses; /* by tensor index */
+    void **inputs;
+    void **operands; /* of the running stage */
+    Arena *scratch_arena;
+    uint8_t *scratch;
+    size_t scratch_size;
+};
+
+static void *planned_address(const Runner *runner, const Tensor *tensor) {
+    size_t offset = runner->plan->offsets[tensor->index];
+    return offset == NO_OFFSET ? (void *)tensor->data : runner->memory + offset;
+}
+
+/* It grows only after plan_refresh has chosen a hungrier kernel. */
+static bool fit_scratch(Runner *runner) {
+    size_t size = runner->plan->scratch_size;
+    if (runner->scratch && runner->scratch_size >= size) return true;
+    arena_free(runner->scratch_arena);
+    runner->scratch_size = size;
+    runner->scratch = arena_allocate(runner->scratch_arena, (size_t)pool_size(runner->pool), size);
+    return runner->scratch;
+}
+
+bool runner_create(Arena *arena, const Plan *plan, Pool *pool, Runner **created) {
+    const Graph *graph = plan->graph;
+    Runner *runner;
+    TRY(ALLOCATE(arena, runner, 1));
+    *runner = (Runner){.plan = plan, .pool = pool};
+    TRY(ALLOCATE(arena, runner->memory, plan->memory_size));
+    TRY(ALLOCATE(arena, runner->addresses, graph->tensor_count));
+    TRY(ALLOCATE(arena, runner->inputs, graph->inputs.count));
+    TRY(ALLOCATE(arena, runner->operands, plan->most_operands));
+    TRY((runner->scratch_arena = arena_child(arena)) && fit_scratch(runner));
+    for (size_t i = 0; i < graph->tensor_count; i++)
+        runner->addresses[i] = planned_address(runner, graph->tensors[i]);
+    for (size_t i = 0; i < graph->inputs.count; i++) {
+        const Tensor *input = graph->inputs.items[i];
+        REQUIRE(!input->data, "the input \"%s\" is a constant", input->name);
+        runner->inputs[i] = runner_tensor(runner, input);
+    }
+    runner_reset(runner);
+    *created = runner;
+    return true;
+}
+
+void *runner_tensor(const Runner *runner, const Tensor *tensor) {
+    return runner->addresses[tensor->index];
+}
+
+void *const *runner_inputs(const Runner *runner) {
+    return runner->inputs;
+}
+
+void runner_bind(Runner *runner, const Tensor *tensor, void *memory) {
+    runner->addresses[tensor->index] = memory ? memory : planned_address(runner, tensor);
+    TensorList inputs = runner->plan->graph->inputs;
+    for (size_t i = 0; i < inputs.count; i++)
+        runner->inputs[i] = runner_tensor(runner, inputs.items[i]);
+}
+
+void runner_reset(Runner *runner) {
+    const Graph *graph = runner->plan->graph;
+    for (size_t i = 0; i < graph->tensor_count; i++) {
+        const Tensor *tensor = graph->tensors[i];
+        if (!tensor->is_variable || tensor->data || !runner->addresses[i]) continue;
+        bool has_zero_point = tensor->type == TARE_INT8 && tensor->quantization.count;
+        memset(runner->addresses[i], has_zero_point ? tensor->quantization.zero_points[0] : 0,
+               tensor_bytes(tensor));
+    }
+}
+
+typedef struct {
+    const Runner *runner;
+    const Stage *stage;
+    size_t shares;
+} SharedStage;
+
+static bool run_share(void *context, size_t share, int worker) {
+    const SharedStage *shared = context;
+    const Runner *runner = shared->runner;
+    const Step *step = &shared->stage->step;
+    Call call = {.inputs = runner->operands,
+                 .outputs = runner->operands + shared->stage->op->inputs.count,
+                 .scratch = runner->scratch + (size_t)worker * runner->scratch_size,
+                 .first_part = step->parts * share / shared->shares,
+                 .end_part = step->parts * (share + 1) / shared->shares};
+    return step->run(step->parameters, &call);
+}
+
+static bool run_stage(Runner *runner, const Stage *stage) {
+    const Operator *op = stage->op;
+    void **operand = runner->operands;
+    for (size_t i = 0; i < op->inputs.count; i++) {
+        const Tensor *input = op->inputs.items[i];
+        *operand++ = input && !input->data ? runner_tensor(runner, input) : stage->constants[i];
+    }
+    for (size_t i = 0; i < op->outputs.count; i++)
+        *operand++ = runner_tensor(runner, op->outputs.items[i]);
+    SharedStage shared = {runner, stage, MIN(stage->step.parts, (size_t)pool_size(runner->pool))};
+    return pool_for(runner->pool, shared.shares, run_share, &shared) || fail_in_operator(op);
+}
+
+bool runner_run_span(Runner *runner, size_t first, size_t end, const Observer *observer) {
+    TRY(fit_scratch(runner));
+    for (size_t i = first; i < end; i++) {
+        const Stage *stage = &runner->plan->stages[i];
+        if (!stage_is_skipped(runner->plan, stage)) TRY(run_stage(runner, stage));
+        if (observer) TRY(observer->after(observer->context, stage->op, runner));
+    }
+    return true;
+}
+
+bool runner_run(Runner *runner) {
+    return runner_run_span(runner, 0, runner->plan->stage_count, NULL);
+}

@@ -1,0 +1,17 @@
+/* A prepared step together with the operands that it runs on. Inside the engine only. */
+#ifndef ENGINE_STAGE_H
+#define ENGINE_STAGE_H
+
+#include "ops/step.h"
+
+typedef struct {
+    const Operator *op;
+    Arena *arena; /* the step's own, so that it can be prepared again */
+    Step step;
+    void **constants; /* by input slot: what the step reads for a constant; else NULL */
+} Stage;
+
+/* Prepares stage->op in stage->arena, which it empties first. */
+bool stage_prepare(Stage *stage, const Backend *backend, bool single_rounding) MUST_CHECK;
+
+#endif
