@@ -1,0 +1,1 @@
+"""Shared by the tests: a model builder, the real runtimes, and ways to call tare."""

@@ -1,0 +1,21 @@
+"""The `tare` command, as a user calls it."""
+
+import json
+import subprocess
+
+from support.engines import BUILD
+
+TARE = BUILD / "tare"
+
+
+def tare(*arguments, status=0, **more):
+    """Returns the finished process, which must have exited with `status`."""
+    done = subprocess.run(
+        [TARE, *map(str, arguments)], capture_output=True, text=True, check=False, **more
+    )
+    assert done.returncode == status, f"exited {done.returncode}: {done.stderr}"
+    return done
+
+
+def tare_json(*arguments, **more):
+    return json.loads(tare(*arguments, "--json", **more).stdout)
