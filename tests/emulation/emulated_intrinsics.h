@@ -5,11 +5,39 @@
 #define SIMDE_ENABLE_NATIVE_ALIASES
 #include <simde/x86/avx512.h>
 
+#include <string.h>
+
+#define EMULATE_MASKED_STORE(name, Vector, lane_size)                                              \
+    static inline void name(void *to, uint64_t mask, Vector vector) {                              \
+        for (size_t at = 0; at < sizeof vector; at += (lane_size), mask >>= 1)                     \
+            if (mask & 1) memcpy((char *)to + at, (char *)&vector + at, lane_size);                \
+    }
+
 #undef _mm512_mask_storeu_ps
 #define _mm512_mask_storeu_ps emulated_mask_storeu_ps
-static inline void emulated_mask_storeu_ps(void *to, uint16_t mask, simde__m512 vector) {
-    for (int lane = 0; lane < 16; lane++)
-        if (mask >> lane & 1) ((float *)to)[lane] = vector[lane];
-}
+EMULATE_MASKED_STORE(emulated_mask_storeu_ps, simde__m512, 4)
+
+#undef _mm512_mask_storeu_epi8
+#define _mm512_mask_storeu_epi8 emulated_mask_storeu_epi8
+EMULATE_MASKED_STORE(emulated_mask_storeu_epi8, simde__m512i, 1)
+
+#define EMULATE_WIDENING(name, Vector, Lane)                                                       \
+    static inline simde__m512i name(Vector vector) {                                               \
+        typedef Lane Narrow __attribute__((vector_size(sizeof vector)));                           \
+        typedef int32_t Wide __attribute__((vector_size(64)));                                     \
+        return (simde__m512i) __builtin_convertvector((Narrow)vector, Wide);                       \
+    }
+
+#undef _mm512_cvtepi8_epi32
+#define _mm512_cvtepi8_epi32 emulated_cvtepi8_epi32
+EMULATE_WIDENING(emulated_cvtepi8_epi32, simde__m128i, int8_t)
+
+#undef _mm512_cvtepu8_epi32
+#define _mm512_cvtepu8_epi32 emulated_cvtepu8_epi32
+EMULATE_WIDENING(emulated_cvtepu8_epi32, simde__m128i, uint8_t)
+
+#undef _mm512_cvtepi16_epi32
+#define _mm512_cvtepi16_epi32 emulated_cvtepi16_epi32
+EMULATE_WIDENING(emulated_cvtepi16_epi32, simde__m256i, int16_t)
 
 #endif
