@@ -4,7 +4,7 @@
 #define ENGINE_ENGINE_H
 
 #include "base/pool.h"
-#include "graph/graph.h"
+#include "ops/step.h"
 
 typedef struct Plan Plan;
 typedef struct Runner Runner;
@@ -51,6 +51,18 @@ void runner_bind(Runner *runner, const Tensor *tensor, void *memory);
 void runner_reset(Runner *runner);
 
 bool runner_run(Runner *runner) MUST_CHECK;
+
+/* An operator that has raised the notice in any run so far, the last one to do so; or NULL. */
+const Operator *runner_notice(const Runner *runner, Notice notice);
+
+/* A fused plan runs several operators as one stage. */
+size_t plan_stage_count(const Plan *plan);
+
+/* In the order of execution. The first is the one that the stage is named for. */
+const Operator *const *plan_stage_operators(const Plan *plan, size_t stage, size_t *count);
+
+/* runner_run, adding each stage's time to its element of `seconds`. */
+bool runner_profile(Runner *runner, double *seconds) MUST_CHECK;
 
 /* Called after an operator has run, while its inputs and outputs all exist. It may change them. */
 typedef struct {

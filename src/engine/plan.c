@@ -40,6 +40,15 @@ size_t plan_runner_size(const Plan *plan) {
     return plan->memory_size + plan->scratch_size;
 }
 
+size_t plan_stage_count(const Plan *plan) {
+    return plan->stage_count;
+}
+
+const Operator *const *plan_stage_operators(const Plan *plan, size_t stage, size_t *count) {
+    *count = 1;
+    return &plan->stages[stage].op;
+}
+
 bool stage_is_skipped(const Plan *plan, const Stage *stage) {
     if (plan->options.mode != PLAN_FUSED || !stage->step.is_view) return false;
     const Tensor *source = stage->op->inputs.items[0];

@@ -1,7 +1,10 @@
 #include <string.h>
+#include <time.h>
 
 #include "base/numbers.h"
 #include "engine/plan.h"
+
+enum { NOTICE_KINDS = 1 };
 
 struct Runner {
     const Plan *plan;
@@ -13,6 +16,7 @@ struct Runner {
     Arena *scratch_arena;
     uint8_t *scratch;
     size_t scratch_size;
+    _Atomic(const Operator *) noticed[NOTICE_KINDS];
 };
 
 static void *planned_address(const Runner *runner, const Tensor *tensor) {
@@ -79,21 +83,26 @@ void runner_reset(Runner *runner) {
 }
 
 typedef struct {
-    const Runner *runner;
+    Runner *runner;
     const Stage *stage;
     size_t shares;
 } SharedStage;
 
 static bool run_share(void *context, size_t share, int worker) {
     const SharedStage *shared = context;
-    const Runner *runner = shared->runner;
+    Runner *runner = shared->runner;
+    unsigned notices = 0;
     const Step *step = &shared->stage->step;
     Call call = {.inputs = runner->operands,
                  .outputs = runner->operands + shared->stage->op->inputs.count,
                  .scratch = runner->scratch + (size_t)worker * runner->scratch_size,
                  .first_part = step->parts * share / shared->shares,
-                 .end_part = step->parts * (share + 1) / shared->shares};
-    return step->run(step->parameters, &call);
+                 .end_part = step->parts * (share + 1) / shared->shares,
+                 .notices = &notices};
+    TRY(step->run(step->parameters, &call));
+    for (; notices; notices &= notices - 1)
+        runner->noticed[__builtin_ctz(notices)] = shared->stage->op;
+    return true;
 }
 
 static bool run_stage(Runner *runner, const Stage *stage) {
@@ -121,4 +130,25 @@ bool runner_run_span(Runner *runner, size_t first, size_t end, const Observer *o
 
 bool runner_run(Runner *runner) {
     return runner_run_span(runner, 0, runner->plan->stage_count, NULL);
+}
+
+const Operator *runner_notice(const Runner *runner, Notice notice) {
+    return runner->noticed[__builtin_ctz(notice)];
+}
+
+static double now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+bool runner_profile(Runner *runner, double *seconds) {
+    double start = now();
+    for (size_t i = 0; i < runner->plan->stage_count; i++) {
+        TRY(runner_run_span(runner, i, i + 1, NULL));
+        double end = now();
+        seconds[i] += end - start;
+        start = end;
+    }
+    return true;
 }

@@ -5,6 +5,11 @@
 #include "graph/graph.h"
 #include "kernels/backend.h"
 
+/* Something that tare computed, but that the user should hear of. */
+typedef enum {
+    NOTICE_SOFTMAX_SUM = 1 << 0, /* a sum of 512 or more, at which TFLite Micro stops */
+} Notice;
+
 /* One thread's share of one execution. Every buffer may be read KERNEL_OVERREAD bytes past its
  * end, and no output overlaps an input. */
 typedef struct {
@@ -12,7 +17,12 @@ typedef struct {
     void *const *outputs;
     void *scratch; /* this thread's alone; aligned, and holding anything */
     size_t first_part, end_part;
+    unsigned *notices; /* this thread's alone, or NULL */
 } Call;
+
+static inline void call_notice(const Call *call, Notice notice) {
+    if (call->notices) *call->notices |= notice;
+}
 
 /* Allocates nothing. Fails only on what values alone reveal, such as an index out of range. */
 typedef bool StepFunction(const void *parameters, const Call *call);
