@@ -63,7 +63,7 @@ typedef struct {
     /* Recurrent layers. */
     float cell_clip, projection_clip;
     int32_t rank;
-    bool time_major, diagonal_recurrence;
+    bool time_major, diagonal_recurrence, basic_cell, merge_outputs;
 
     /* WHILE's condition and body, IF's two branches, CALL_ONCE's or a composite's one graph. */
     int32_t subgraphs[2];

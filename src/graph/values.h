@@ -14,6 +14,8 @@ bool constant_reals(Arena *arena, const Tensor *constant, const float **reals) M
 /* A constant's values in its own type: its own data, or its sparse data expanded. */
 bool constant_dense(Arena *arena, const Tensor *constant, const void **values) MUST_CHECK;
 
+bool type_is_integer(TareType type);
+
 /* One element of an array of integers or booleans. */
 int64_t integer_at(TareType type, const void *values, size_t index);
 
