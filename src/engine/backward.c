@@ -54,7 +54,7 @@ static bool observe(Scheduler *scheduler, const Tensor *tensor) {
     return buffer == NO_BUFFER || schedule(scheduler, (Action){ACTION_OBSERVE, tensor, buffer});
 }
 
-static bool schedule_step(Scheduler *scheduler, Stage *stage) {
+static bool schedule_step(Scheduler *scheduler, BackwardStage *stage) {
     TensorList inputs = stage->op->inputs, outputs = stage->op->outputs;
     for (size_t slot = 0; slot < outputs.count; slot++) {
         size_t *buffer = &stage->output_buffers[slot];
@@ -73,7 +73,7 @@ static bool schedule_step(Scheduler *scheduler, Stage *stage) {
     return true;
 }
 
-static bool schedule_perturbation(Scheduler *scheduler, Stage *stage) {
+static bool schedule_perturbation(Scheduler *scheduler, BackwardStage *stage) {
     TensorList inputs = stage->op->inputs;
     for (size_t slot = 0; slot < inputs.count; slot++) {
         const Tensor *input = inputs.items[slot];
@@ -106,7 +106,7 @@ static bool schedule_operator(Scheduler *scheduler, const Operator *op) {
         return add_term(scheduler, before_rounding(op),
                         scheduler->buffer_of[op->outputs.items[0]->index]);
 
-    Stage *stage;
+    BackwardStage *stage;
     TRY(ALLOCATE(scheduler->arena, stage, 1));
     TRY(ALLOCATE(scheduler->arena, stage->output_buffers, op->outputs.count));
     stage->op = op;
@@ -159,7 +159,7 @@ static bool prepare_action(void *context, size_t index, int worker) {
     const Packing *packing = context;
     const Action *action = &packing->backward->actions[index];
     if (action->kind != ACTION_STEP) return true;
-    Stage *stage = action->stage;
+    BackwardStage *stage = action->stage;
     const Operator *op = stage->op;
     Preparation preparation = {packing->arenas[worker], packing->backend};
     stage->step = (Step){.parts = 1};
@@ -190,7 +190,7 @@ bool backward_create(Arena *arena, const Graph *graph, TensorList seeds, Pool *p
     TRY(pool_for(pool, backward->action_count, prepare_action, &packing));
 
     for (size_t i = 0; i < backward->action_count; i++) {
-        const Stage *stage = backward->actions[i].stage;
+        const BackwardStage *stage = backward->actions[i].stage;
         if (!stage) continue;
         size_t operands = 2 * (stage->op->inputs.count + stage->op->outputs.count);
         backward->most_operands = MAX(backward->most_operands, operands);

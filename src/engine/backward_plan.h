@@ -15,7 +15,7 @@ typedef struct {
     void **constants;       /* by input slot: what the step is given for a constant */
     size_t *input_buffers;  /* by slot */
     size_t *output_buffers; /* by slot */
-} Stage;
+} BackwardStage;
 
 typedef enum {
     ACTION_SEED,    /* target = seed number `source` */
@@ -30,7 +30,7 @@ typedef struct {
     ActionKind kind;
     const Tensor *tensor;
     size_t target, source;
-    Stage *stage;
+    BackwardStage *stage;
 } Action;
 
 struct Backward {

@@ -44,7 +44,7 @@ static void **list_buffers(const Sweep *sweep, const size_t *buffers, size_t cou
     return list;
 }
 
-static bool run_step(const Sweep *sweep, const Runner *runner, const Stage *stage) {
+static bool run_step(const Sweep *sweep, const Runner *runner, const BackwardStage *stage) {
     const Operator *op = stage->op;
     void **next = sweep->operands;
     for (size_t slot = 0; slot < op->inputs.count; slot++) {
@@ -62,7 +62,7 @@ static bool run_step(const Sweep *sweep, const Runner *runner, const Stage *stag
 static bool run_action(const Sweep *sweep, Runner *runner, const Action *action,
                        const GradientObserver *observer) {
     const Tensor *tensor = action->tensor;
-    const Stage *stage = action->stage;
+    const BackwardStage *stage = action->stage;
     float *target = sweep->buffers[action->target];
     switch (action->kind) {
     case ACTION_SEED:
