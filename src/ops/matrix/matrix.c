@@ -1,5 +1,5 @@
 /* The descriptors of convolutions, dense layers and matrix products. */
-#include "ops/matrix/layer.h"
+#include "ops/matrix/float_steps.h"
 
 static bool infer_layer(Operator *op) {
     Layer layer;
@@ -43,13 +43,15 @@ static uint64_t count_batch_product_macs(const Operator *op) {
 }
 
 static bool prepare_layer(const Operator *op, const Preparation *preparation, Step *step) {
-    (void)op, (void)preparation, (void)step;
-    return FAIL(TARE_UNSUPPORTED, "has no kernel for its types");
+    Layer layer;
+    TRY(layer_of(op, &layer));
+    return prepare_float_layer(&layer, preparation, step);
 }
 
 static bool prepare_batch_product(const Operator *op, const Preparation *preparation, Step *step) {
-    (void)op, (void)preparation, (void)step;
-    return FAIL(TARE_UNSUPPORTED, "has no kernel for its types");
+    BatchProduct product;
+    TRY(batch_product_of(op, &product));
+    return prepare_float_batch_product(&product, preparation, step);
 }
 
 /* These take an operator whose weights are input 1, as all here have. */
@@ -116,7 +118,7 @@ static const FilterRule after_shape = {.data_slot = 2, .weights_slot = 1, .bias_
 
 #define LAYER_FUNCTIONS                                                                            \
     .outputs = {1, 1}, .infer_shapes = infer_layer, .prepare = prepare_layer,                      \
-    .count_macs = count_layer_macs
+    .prepare_gradient = prepare_layer_gradient, .count_macs = count_layer_macs
 
 static const OpDescriptor descriptors[] = {
     {
@@ -160,6 +162,7 @@ static const OpDescriptor descriptors[] = {
         .outputs = {1, 1},
         .infer_shapes = infer_batch_product,
         .prepare = prepare_batch_product,
+        .prepare_gradient = prepare_batch_product_gradient,
         .count_macs = count_batch_product_macs,
         .quantization = {SCALES_FREE, .has_int16 = true, .symmetric_slots = 1 << 1},
         .versions = {.int8 = 2, .int16 = 3, .refine = refine_batch_product},

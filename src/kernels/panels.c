@@ -1,0 +1,54 @@
+#include "kernels/panels.h"
+
+#include <string.h>
+
+enum { QUAD = 4 };
+typedef float Quad __attribute__((vector_size(QUAD * sizeof(float)), aligned(4), may_alias));
+
+static Quad mix_low(Quad a, Quad b) {
+    return (Quad){a[0], b[0], a[1], b[1]};
+}
+
+static Quad mix_high(Quad a, Quad b) {
+    return (Quad){a[2], b[2], a[3], b[3]};
+}
+
+static void transpose_square(const float *from, ptrdiff_t step, float *to, size_t width) {
+    Quad a = *(const Quad *)from, b = *(const Quad *)(from + step);
+    Quad c = *(const Quad *)(from + 2 * step), d = *(const Quad *)(from + 3 * step);
+    Quad ac_low = mix_low(a, c), bd_low = mix_low(b, d);
+    Quad ac_high = mix_high(a, c), bd_high = mix_high(b, d);
+    *(Quad *)to = mix_low(ac_low, bd_low);
+    *(Quad *)(to + width) = mix_high(ac_low, bd_low);
+    *(Quad *)(to + 2 * width) = mix_low(ac_high, bd_high);
+    *(Quad *)(to + 3 * width) = mix_high(ac_high, bd_high);
+}
+
+/* In bands of a few cache lines, so that both sides are used up while they are in cache. */
+static void transpose(MatrixView from, size_t rows, size_t columns, size_t width, float *to) {
+    enum { BAND = 64 };
+    for (size_t band = 0; band < rows; band += BAND)
+        for (size_t column = 0; column < columns; column += QUAD)
+            for (size_t row = band; row < MIN(band + BAND, rows); row += QUAD)
+                transpose_square(view_from(from, row, column).values, from.column_step,
+                                 to + row * width + column, width);
+}
+
+void copy_matrix(MatrixView from, size_t rows, size_t columns, size_t width, float *to) {
+    size_t whole_rows = 0, whole_columns = 0;
+    if (from.row_step == 1 && from.column_step != 1) {
+        whole_rows = rows - rows % QUAD;
+        whole_columns = columns - columns % QUAD;
+        transpose(from, whole_rows, whole_columns, width, to);
+    }
+    for (size_t row = whole_columns == width ? whole_rows : 0; row < rows; row++) {
+        const float *source = view_from(from, row, 0).values;
+        float *target = to + row * width;
+        size_t column = row < whole_rows ? whole_columns : 0;
+        for (; from.column_step == 1 && column + QUAD <= columns; column += QUAD)
+            *(Quad *)(target + column) = *(const Quad *)(source + column);
+        for (; column < columns; column++)
+            target[column] = source[(ptrdiff_t)column * from.column_step];
+        if (columns < width) memset(target + columns, 0, (width - columns) * sizeof *to);
+    }
+}

@@ -1,0 +1,149 @@
+/* Convolution as a matrix product whose rows are read in place from a strip of the image. */
+#include "kernels/panels.h"
+#include "ops/matrix/strips.h"
+
+typedef struct {
+    Filter filter;
+    const PanelKernels *kernels;
+    Strips strips;
+    size_t inputs, outputs, padded_outputs, panels; /* of one group */
+    size_t depth, group_size;                       /* a group packs its biases, then its panels */
+    size_t *runs, run_count;
+    size_t *targets;
+    size_t block; /* pixels that pass through every panel before the next ones start */
+} Direct;
+
+static void pack(const void *state, const FilterWeights *weights, float *packed) {
+    const Direct *direct = state;
+    const Window *window = &direct->filter.window;
+    for (size_t group = 0; group < direct->filter.groups; group++) {
+        pack_bias(weights->bias ? weights->bias + group * direct->outputs : NULL, direct->outputs,
+                  direct->padded_outputs, packed);
+        packed += direct->padded_outputs;
+        for (size_t panel = 0; panel < direct->panels; panel++) {
+            size_t first = panel_column(direct->kernels, direct->outputs, panel);
+            size_t columns = panel_column(direct->kernels, direct->outputs, panel + 1) - first;
+            size_t width = round_up(columns, direct->kernels->lanes);
+            for (ptrdiff_t row = 0; row < window->rows.taps; row++) {
+                for (ptrdiff_t column = 0; column < window->columns.taps; column++) {
+                    MatrixView tap = filter_tap(weights, group, row, column);
+                    copy_matrix(view_from(tap, 0, first), direct->inputs, columns, width, packed);
+                    packed += direct->inputs * width;
+                }
+            }
+        }
+    }
+}
+
+static void multiply_group(const Direct *direct, const FilterCall *call, Strip strip, size_t group,
+                           PartRange range) {
+    const Filter *filter = &direct->filter;
+    size_t first = panel_column(direct->kernels, direct->outputs, range.first);
+    const float *packed = call->packed + group * direct->group_size;
+    PanelProduct product = {
+        .input = strip.input + group * direct->inputs,
+        .runs = direct->runs,
+        .run_count = direct->run_count,
+        .run_length = direct->depth / direct->run_count,
+        .panels = packed + direct->padded_outputs + first * direct->depth,
+        .columns = panel_column(direct->kernels, direct->outputs, range.end) - first,
+        .bias = packed + first,
+        .low = filter->bounds.low,
+        .high = filter->bounds.high,
+        .output = call->output + strip.image * filter->image_step +
+                  strip.first_row * filter->row_step + group * direct->outputs + first,
+    };
+    size_t pixels = strip.rows * (size_t)filter->window.columns.output;
+    for (size_t pixel = 0; pixel < pixels; pixel += product.rows) {
+        product.sources = direct->strips.origins + pixel;
+        product.targets = direct->targets + pixel;
+        product.rows = pixels - pixel < direct->block * 3 / 2 ? pixels - pixel : direct->block;
+        direct->kernels->multiply(&product);
+    }
+}
+
+static void run(const void *state, const FilterCall *call) {
+    const Direct *direct = state;
+    size_t panels = direct->filter.groups * direct->panels;
+    for (size_t index = call->parts.first / panels; index * panels < call->parts.end; index++) {
+        Strip strip = strips_stage(&direct->strips, index, call->input, call->scratch);
+        PartRange all = parts_within(call->parts, index, panels);
+        for (size_t group = all.first / direct->panels; group * direct->panels < all.end; group++) {
+            multiply_group(direct, call, strip, group, parts_within(all, group, direct->panels));
+        }
+    }
+}
+
+static bool is_pointwise(const WindowAxis *axis) {
+    return axis->taps == 1 && axis->stride == 1 && axis->before == 0 && axis->input == axis->output;
+}
+
+/* A pointwise filter sees a list of pixels, which can be cut anywhere. */
+static void flatten(Filter *filter) {
+    Window *window = &filter->window;
+    if (!is_pointwise(&window->rows) || !is_pointwise(&window->columns) ||
+        filter->row_step != (size_t)window->columns.output * filter->pixel_step ||
+        filter->image_step != (size_t)window->rows.output * filter->row_step)
+        return;
+    int32_t pixels = window->batches * window->rows.output * window->columns.output;
+    *window = (Window){1, {pixels, pixels, 1, 1, 1}, {1, 1, 1, 1, 1}};
+    filter->row_step = filter->pixel_step;
+}
+
+/* Few weights stay in the first cache, so a small block keeps the pixels there too. Many are
+ * fetched again for each block, so it is as large as the second cache allows. */
+static size_t choose_block(const Direct *direct) {
+    enum { FEW_WEIGHTS = 4096, BLOCK_INPUTS = 48 << 10, MOST_TILES = 10 };
+    if (direct->group_size <= FEW_WEIGHTS) return 2 * WHOLE_TILE_ROWS;
+    size_t tiles = BLOCK_INPUTS / direct->inputs / WHOLE_TILE_ROWS;
+    return CLAMP(tiles, 2, MOST_TILES) * WHOLE_TILE_ROWS;
+}
+
+/* A row of taps is one run when its inputs lie side by side. */
+static bool list_offsets(Arena *arena, Direct *direct) {
+    const Strips *strips = &direct->strips;
+    const Filter *filter = &direct->filter;
+    bool joined = filter->groups == 1 && strips->columns.dilation == 1;
+    size_t across = joined ? 1 : (size_t)filter->window.columns.taps;
+    direct->run_count = (size_t)filter->window.rows.taps * across;
+    TRY(ALLOCATE(arena, direct->runs, direct->run_count));
+    for (size_t i = 0; i < direct->run_count; i++)
+        direct->runs[i] = i / across * strips->rows.dilation * strips->row_step +
+                          i % across * strips->columns.dilation * strips->channels;
+
+    size_t width = (size_t)filter->window.columns.output;
+    TRY(ALLOCATE(arena, direct->targets, strips->height * width));
+    for (size_t y = 0; y < strips->height; y++)
+        for (size_t x = 0; x < width; x++)
+            direct->targets[y * width + x] = y * filter->row_step + x * filter->pixel_step;
+    return true;
+}
+
+bool method_direct(const Preparation *preparation, const Filter *filter, Method *method) {
+    enum { LEAST_STRIP = 10 * WHOLE_TILE_ROWS }; /* so that few rows are staged twice */
+    Direct *direct;
+    TRY(ALLOCATE(preparation->arena, direct, 1));
+    direct->filter = *filter;
+    flatten(&direct->filter);
+    const Window *window = &direct->filter.window;
+    direct->kernels = WIDE_KERNELS(panel_kernels, preparation->backend);
+    direct->inputs = filter->input_channels / filter->groups;
+    direct->outputs = filter->output_channels / filter->groups;
+    direct->padded_outputs = round_up(direct->outputs, direct->kernels->lanes);
+    direct->panels = panel_count(direct->kernels, direct->outputs);
+    direct->depth = (size_t)window->rows.taps * (size_t)window->columns.taps * direct->inputs;
+    direct->group_size = (1 + direct->depth) * direct->padded_outputs;
+    direct->block = choose_block(direct);
+    TRY(strips_plan(preparation->arena, window, filter->input_channels,
+                    MAX(direct->block, LEAST_STRIP), &direct->strips));
+    TRY(list_offsets(preparation->arena, direct));
+    *method = (Method){
+        .state = direct,
+        .packed_count = filter->groups * direct->group_size,
+        .parts = direct->strips.count * filter->groups * direct->panels,
+        .scratch_size = direct->strips.scratch_size,
+        .pack = pack,
+        .run = run,
+    };
+    return true;
+}

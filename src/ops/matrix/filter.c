@@ -1,0 +1,20 @@
+#include "ops/matrix/filter.h"
+
+bool method_choose(const Preparation *preparation, const Filter *filter, Method *method) {
+    if (filter->groups > 1 && filter->groups == filter->input_channels)
+        return method_depthwise(preparation, filter, method);
+    size_t side = winograd_side(preparation->backend, filter);
+    return side ? method_winograd(preparation, filter, side, method)
+                : method_direct(preparation, filter, method);
+}
+
+MatrixView filter_tap(const FilterWeights *weights, size_t group, ptrdiff_t row, ptrdiff_t column) {
+    ptrdiff_t at = (ptrdiff_t)group * weights->group_step + row * weights->row_step +
+                   column * weights->column_step;
+    return (MatrixView){weights->values + at, weights->input_step, weights->output_step};
+}
+
+void pack_bias(const float *bias, size_t count, size_t padded, float *packed) {
+    for (size_t i = 0; i < padded; i++)
+        packed[i] = bias && i < count ? bias[i] : 0;
+}

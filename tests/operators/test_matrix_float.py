@@ -1,0 +1,212 @@
+"""Float convolutions, dense layers and matrix products against LiteRT, on seeded random shapes."""
+
+import struct
+
+import numpy as np
+import pytest
+from support import engines, runtimes
+from support.builder import Builder, options
+
+SAME, VALID = 0, 1
+ACTIVATIONS = [0, 1, 2, 3]
+# Around every vector and panel width of every back end.
+CHANNELS = [1, 2, 3, 4, 7, 8, 9, 12, 16, 17, 24, 25, 32, 40, 48, 63, 64, 80, 81, 100]
+
+
+class Cases:
+    """Many independent operators in one model."""
+
+    def __init__(self, seed, largest=20, channels=CHANNELS, activations=ACTIVATIONS):
+        self.random, self.builder = np.random.default_rng(seed), Builder()
+        self.largest, self.channels, self.activations = largest, channels, activations
+        self.sample, self.outputs = [], []
+
+    def pick(self, choices):
+        return choices[self.random.integers(len(choices))]
+
+    def length(self, least=1):
+        return int(self.random.integers(least, least + self.largest))
+
+    def operand(self, shape, constant=False, terms=1):
+        values = (self.random.standard_normal(shape) / np.sqrt(terms)).astype(
+            np.float32
+        )
+        if constant:
+            return self.builder.constant(values)
+        self.sample.append(values)
+        return self.builder.input(shape)
+
+    def parameter(self, shape, terms=1):
+        return self.operand(shape, self.random.random() < 0.8, terms)
+
+    def add(self, name, inputs, table, shape=(), **more):
+        output = self.builder.tensor(shape)
+        self.outputs.append(self.builder.op(name, inputs, output, table, **more))
+
+    def model(self):
+        return self.builder.build(self.outputs)
+
+    def window(self, table, taps, strides, dilations, size=None, padding=None):
+        padding = self.pick([SAME, VALID]) if padding is None else padding
+        least = [
+            (t - 1) * d + 1 if padding == VALID else 1 for t, d in zip(taps, dilations)
+        ]
+        image = [self.pick([1, 1, 2]), *(size or map(self.length, least))]
+        return image, options(
+            table,
+            padding=padding,
+            strideH=strides[0],
+            strideW=strides[1],
+            dilationHFactor=dilations[0],
+            dilationWFactor=dilations[1],
+            fusedActivationFunction=self.pick(self.activations),
+        )
+
+    def convolution(
+        self, taps, strides=(1, 1), dilations=(1, 1), groups=1, sides=None, **more
+    ):
+        inputs, outputs = sides or (self.pick(self.channels), self.pick(self.channels))
+        image, table = self.window("Conv2D", taps, strides, dilations, **more)
+        data = self.operand([*image, inputs * groups])
+        weights = self.parameter(
+            [outputs * groups, *taps, inputs], np.prod(taps) * inputs
+        )
+        self.add("CONV_2D", [data, weights, self.parameter([outputs * groups])], table)
+
+    def depthwise(self, taps, strides=(1, 1), dilations=(1, 1), multiplier=1, **more):
+        channels = self.pick(self.channels)
+        image, table = self.window("DepthwiseConv2D", taps, strides, dilations, **more)
+        table.depthMultiplier = multiplier
+        data = self.operand([*image, channels])
+        weights = self.parameter([1, *taps, channels * multiplier], np.prod(taps))
+        bias = self.parameter([channels * multiplier])
+        self.add("DEPTHWISE_CONV_2D", [data, weights, bias], table)
+
+    def pair(self, *choices):
+        return self.pick(choices), self.pick(choices)
+
+
+def pointwise(cases):
+    cases.convolution((1, 1), cases.pick([(1, 1), (1, 1), (2, 2), (3, 1)]))
+
+
+def three_by_three(cases):
+    cases.convolution((3, 3))
+
+
+def any_convolution(cases):
+    sides = cases.pick([1, 2, 3, 9]), cases.pick(cases.channels[:11])
+    window = (
+        cases.pair(1, 2, 3, 5),
+        cases.pair(1, 1, 2, 3, 9),
+        cases.pair(1, 1, 2, 3, 12),
+    )
+    cases.convolution(*window, groups=cases.pick([1, 1, 2, 3]), sides=sides)
+
+
+def common_depthwise(cases):
+    taps, stride, dilation = (
+        cases.pick([3, 3, 5, 7]),
+        cases.pick([1, 2]),
+        cases.pick([1, 1, 2]),
+    )
+    cases.depthwise((taps, taps), (stride, stride), (dilation, dilation))
+
+
+def any_depthwise(cases):
+    window = cases.pair(1, 2, 3, 4, 9), cases.pair(1, 1, 2, 3), cases.pair(1, 1, 2, 3)
+    cases.depthwise(*window, multiplier=cases.pick([1, 1, 2, 3]))
+
+
+def dense(cases):
+    inputs, outputs = cases.pick(cases.channels), cases.pick(cases.channels)
+    rows = cases.pick([[1], [cases.length()], [2, cases.length()]])
+    table = options(
+        "FullyConnected",
+        keepNumDims=cases.pick([False, True]),
+        fusedActivationFunction=cases.pick(cases.activations),
+    )
+    data, weights = (
+        cases.operand([*rows, inputs]),
+        cases.parameter([outputs, inputs], inputs),
+    )
+    bias = cases.parameter([outputs]) if cases.pick([False, True, True]) else None
+    cases.add("FULLY_CONNECTED", [data, weights, bias], table)
+
+
+def transposed(cases):
+    taps, strides = cases.pair(1, 2, 3, 4, 6), cases.pair(1, 2, 2, 3)
+    padding, batches = cases.pick([SAME, VALID]), cases.pick([1, 2])
+    inputs, outputs = cases.pick(cases.channels[:11]), cases.pick(cases.channels[:13])
+    least = taps if padding == VALID else (1, 1)
+    size = [cases.length(length) for length in least]
+    image = [
+        (length - first) // step + 1
+        for length, first, step in zip(size, least, strides)
+    ]
+    operands = [
+        cases.builder.constant([batches, *size, outputs]),
+        cases.parameter([outputs, *taps, inputs], np.prod(taps) * inputs),
+        cases.operand([batches, *image, inputs]),
+    ]
+    if cases.pick([False, True]):
+        operands.append(cases.parameter([outputs]))
+    table = options(
+        "TransposeConv", padding=padding, strideH=strides[0], strideW=strides[1]
+    )
+    table.fusedActivationFunction = cases.pick(cases.activations)
+    cases.add("TRANSPOSE_CONV", operands, table)
+
+
+def batch_product(cases):
+    rows, depth, columns = (
+        cases.length(),
+        cases.pick(cases.channels),
+        cases.pick(cases.channels),
+    )
+    turn_left, turn_right = cases.pair(False, True)
+    left_batches, right_batches = cases.pair([], [], [3], [2, 1], [1, 3], [2, 3])
+    left = [*left_batches, *([depth, rows] if turn_left else [rows, depth])]
+    right = [*right_batches, *([columns, depth] if turn_right else [depth, columns])]
+    constant = cases.pick([None, "left", "right"])
+    operands = [
+        cases.operand(left, constant == "left"),
+        cases.operand(right, constant == "right", depth),
+    ]
+    cases.add(
+        "BATCH_MATMUL",
+        operands,
+        options("BatchMatMul", adjX=turn_left, adjY=turn_right),
+    )
+
+
+KINDS = [
+    pointwise,
+    three_by_three,
+    any_convolution,
+    common_depthwise,
+    any_depthwise,
+    dense,
+    transposed,
+    batch_product,
+]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_random_shapes(kind):
+    cases = Cases(KINDS.index(kind))
+    for _ in range(12 if kind is three_by_three else 40):
+        kind(cases)
+    engines.assert_matches(runtimes.reference, cases.model(), [cases.sample], 5e-5)
+
+
+def test_layers_of_many_blocks():
+    cases = Cases(0)
+    cases.convolution((3, 3), sides=(16, 16), size=(5, 300))
+    cases.convolution((3, 3), sides=(130, 140), size=(7, 7))
+    cases.convolution((3, 3), (2, 2), sides=(3, 8), size=(70, 70))
+    cases.convolution((1, 5), sides=(4, 20), size=(1, 700))
+    cases.convolution((1, 1), sides=(300, 170), size=(18, 18))
+    product = [cases.operand([250, 260]), cases.operand([260, 515], terms=260)]
+    cases.add("BATCH_MATMUL", product, options("BatchMatMul"))
+    engines.assert_matches(runtimes.reference, cases.model(), [cases.sample], 5e-5)
