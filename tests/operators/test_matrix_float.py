@@ -4,11 +4,11 @@ import struct
 
 import numpy as np
 import pytest
-from support import engines, runtimes
+from support import engines, gradients, runtimes
 from support.builder import Builder, options
 
 SAME, VALID = 0, 1
-ACTIVATIONS = [0, 1, 2, 3]
+ACTIVATIONS = NONE, RELU, RELU_N1_TO_1, RELU6 = 0, 1, 2, 3
 # Around every vector and panel width of every back end.
 CHANNELS = [1, 2, 3, 4, 7, 8, 9, 12, 16, 17, 24, 25, 32, 40, 48, 63, 64, 80, 81, 100]
 
@@ -198,6 +198,129 @@ def test_random_shapes(kind):
     for _ in range(12 if kind is three_by_three else 40):
         kind(cases)
     engines.assert_matches(runtimes.reference, cases.model(), [cases.sample], 5e-5)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_gradients(kind):
+    """Without an activation a layer is linear in each operand, so a long step is exact."""
+    cases = Cases(100 + KINDS.index(kind), 9, [1, 2, 3, 8, 17, 20], activations=[NONE])
+    for _ in range(3 if kind in (pointwise, three_by_three, dense) else 8):
+        kind(cases)
+    gradients.assert_gradients(
+        cases.model(), cases.sample, probes=5, step=1, tolerance=1e-3
+    )
+
+
+@pytest.mark.parametrize("activation", [RELU, RELU_N1_TO_1, RELU6])
+def test_gradients_stop_at_an_activation(activation):
+    cases = Cases(activation, 3, [3, 9], activations=[activation])
+    for kind in (pointwise, common_depthwise, dense):
+        kind(cases)
+    gradients.assert_gradients(
+        cases.model(), cases.sample, probes=12, step=1e-3, tolerance=1e-2
+    )
+
+
+def test_mediapipe_transposed_convolution():
+    cases = Cases(0)
+    for padding, taps, strides in [
+        (SAME, (2, 2), (2, 2)),
+        (SAME, (4, 3), (3, 2)),
+        (VALID, (3, 4), (2, 1)),
+    ]:
+        last = strides if padding == SAME else taps
+        operands = [
+            cases.operand([1, 5, 7, 6]),
+            cases.operand([3, *taps, 6], constant=True),
+            cases.operand([3], constant=True),
+        ]
+        shape = [1, 4 * strides[0] + last[0], 6 * strides[1] + last[1], 3]
+        stored = struct.pack("<3i", padding + 1, strides[1], strides[0])
+        cases.add(
+            "Convolution2DTransposeBias", operands, None, shape, custom_options=stored
+        )
+    engines.assert_matches(runtimes.xnnpack, cases.model(), [cases.sample])
+
+
+@pytest.mark.parametrize(
+    ("name", "table", "shape", "axis"),
+    [
+        ("CONV_2D", "Conv2D", [5, 3, 3, 4], 0),
+        ("DEPTHWISE_CONV_2D", "DepthwiseConv2D", [1, 3, 3, 4], 3),
+        ("FULLY_CONNECTED", None, [5, 4], 0),
+    ],
+)
+def test_hybrid_weights_stand_for_their_real_values(name, table, shape, axis):
+    random = np.random.default_rng(0)
+    codes = random.integers(-127, 128, shape, np.int8)
+    scales = random.uniform(0.01, 0.1, shape[axis]).astype(np.float32)
+    reals = np.moveaxis(np.moveaxis(codes, axis, -1) * scales, -1, axis)
+
+    def model(values, **quantization):
+        b = Builder()
+        operands = [
+            b.input([1, 6, 6, 4]),
+            b.constant(values, **quantization),
+            b.constant(scales),
+        ]
+        settings = (
+            options(table, strideH=1, strideW=1) if table else options("FullyConnected")
+        )
+        return b.build([b.op(name, operands, b.tensor([]), settings)])
+
+    samples = [[random.standard_normal([1, 6, 6, 4], np.float32)]]
+    got = engines.run(model(codes, scale=scales, axis=axis), samples)
+    engines.assert_same(got, runtimes.reference(model(reals), samples), 1e-5)
+
+
+def lone_convolution(image, weights, bias, **settings):
+    cases = Cases(0)
+    operands = [
+        cases.operand(image),
+        cases.operand(weights, True),
+        cases.operand(bias, True),
+    ]
+    cases.add(
+        "CONV_2D",
+        operands,
+        options("Conv2D", **{"strideH": 1, "strideW": 1, **settings}),
+    )
+    return cases.model(), [cases.sample]
+
+
+def test_vast_dilation_takes_no_vast_memory():
+    shapes = [1, 9, 9, 4], [5, 3, 3, 4], [5]
+    got = engines.run(
+        *lone_convolution(*shapes, dilationHFactor=1 << 29, dilationWFactor=1 << 29)
+    )
+    beyond_the_image = lone_convolution(*shapes, dilationHFactor=9, dilationWFactor=9)
+    engines.assert_same(got, runtimes.reference(*beyond_the_image), 1e-5)
+
+
+def test_a_window_larger_than_the_image_leaves_no_output():
+    [[output]] = engines.run(
+        *lone_convolution([1, 2, 9, 4], [5, 3, 3, 4], [5], padding=VALID)
+    )
+    assert output.shape == (1, 0, 7, 5)
+
+
+@pytest.mark.parametrize(
+    ("shapes", "settings", "message"),
+    [
+        (([1, 4, 4, 3], [2, 1, 1, 2], [2]), {}, "do not fit its input"),
+        (([1, 4, 4, 4], [3, 1, 1, 2], [3]), {}, "do not fit its input"),
+        (([4, 4, 3], [2, 1, 1, 3], [2]), {}, "image of rank 4"),
+        (([1, 4, 4, 3], [2, 3], [2]), {}, "weights of rank 4"),
+        (([1, 4, 4, 3], [2, 1, 1, 3], [3]), {}, "for 2 output channels"),
+        (([1, 4, 4, 3], [2, 1, 1, 3], [2]), {"strideH": 0}, "stride 0"),
+        (([1, 4, 4, 3], [2, 1, 1, 3], [2]), {"dilationWFactor": -1}, "dilation -1"),
+        (([1, 4, 4, 3], [2, 3, 3, 3], [2]), {"dilationWFactor": 1 << 30}, "too large"),
+        (([1, 4, 4, 3], [2, 1, 1, 3], [2]), {"padding": 2}, "unknown padding"),
+    ],
+)
+def test_malformed_convolutions_are_named(shapes, settings, message):
+    with pytest.raises(engines.Rejected, match=f"CONV_2D.*{message}"):
+        engines.run(*lone_convolution(*shapes, **settings))
 
 
 def test_layers_of_many_blocks():
