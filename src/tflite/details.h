@@ -1,5 +1,4 @@
-/* What `file_details` points to: the parts of a file that pass from the reader to the writer. An
- * operator's is its Record, with the code that it had. */
+/* What `file_details` points to: the parts of a file that pass from the reader to the writer. */
 #ifndef TFLITE_DETAILS_H
 #define TFLITE_DETAILS_H
 
@@ -22,5 +21,11 @@ typedef struct {
     const Record *record;
     Bytes file;
 } ModelDetails;
+
+/* Fills the members of `options` that the operator's own table has. */
+void read_options(const Record *op, OpCode code, Options *options);
+
+/* Fills both unions of an operator's record. */
+bool write_options(Arena *arena, const Operator *op, Value *values) MUST_CHECK;
 
 #endif

@@ -2,6 +2,8 @@
 #ifndef TFLITE_FLATBUFFER_H
 #define TFLITE_FLATBUFFER_H
 
+#include <string.h>
+
 #include "base/arena.h"
 
 #define MAX_FLATBUFFER_SIZE ((size_t)INT32_MAX)
@@ -67,6 +69,14 @@ struct Record {
     Value *values; /* one for each field of the schema */
     bool has_unknown_fields;
 };
+
+static inline Value text_value(const char *text) {
+    return (Value){.count = text ? strlen(text) : 0, .text = text};
+}
+
+static inline Value records_value(const Record *records, size_t count) {
+    return (Value){.count = count, .records = records};
+}
 
 /* `count` records with every field absent. */
 bool records_new(Arena *arena, const Schema *schema, size_t count, Record **records) MUST_CHECK;

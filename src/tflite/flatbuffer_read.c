@@ -94,7 +94,7 @@ static bool read_tables(Reader *reader, size_t at, size_t count, const Schema *s
         size_t table;
         TRY(follow(reader, at + i * WORD, &table) && read_table(reader, table, &records[i]));
     }
-    *value = (Value){.count = count, .records = records};
+    *value = records_value(records, count);
     return true;
 }
 

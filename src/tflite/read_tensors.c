@@ -147,14 +147,19 @@ static bool read_tensor(ModelReader *reader, const Value *values, Tensor *tensor
            read_data(reader, values, tensor);
 }
 
-static bool link_block_tensors(const Graph *graph, TensorDetails *details) {
+static const Record *quantization_details(const TensorDetails *details) {
     const Record *quantization = details->record->values[TENSOR_QUANTIZATION].records;
-    const Record *blocks = quantization ? quantization->values[QUANTIZATION_DETAILS].records : NULL;
+    return quantization ? quantization->values[QUANTIZATION_DETAILS].records : NULL;
+}
+
+static bool link_block_tensors(const Graph *graph, TensorDetails *details) {
+    const Record *blocks = quantization_details(details);
     if (!blocks || blocks->schema->field_count < BLOCK_TENSOR_COUNT) return true;
     for (size_t slot = 0; slot < BLOCK_TENSOR_COUNT; slot++) {
         Tensor *tensor;
         if (blocks->values[slot].scalar < 0) continue;
         TRY(find_tensor(graph, blocks->values[slot].scalar, &tensor));
+        REQUIRE(!quantization_details(tensor->file_details), "its block scales are in blocks too");
         details->block_tensors[slot] = tensor->file_details;
     }
     return true;

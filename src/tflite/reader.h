@@ -34,7 +34,4 @@ bool find_tensor(const Graph *graph, int64_t index, Tensor **tensor) MUST_CHECK;
 
 bool read_tensors(ModelReader *reader, const Value *tensors, Graph *graph) MUST_CHECK;
 
-/* Fills the members of `options` that the operator's own table has. */
-void read_options(const Record *op, OpCode code, Options *options);
-
 #endif

@@ -37,8 +37,9 @@ const Schema operator_schema =
            {PAYLOAD}, {SCALAR(1)}, {VECTOR(1)}, {VECTOR(4)}, {SCALAR(8)}, {SCALAR(8)}, {SCALAR(1)},
            {UNION(options_2_union)}, {SCALAR(4), .fallback = -1});
 
-const Schema graph_schema = SCHEMA("SubGraph", {TABLES(tensor_schema)}, {VECTOR(4)}, {VECTOR(4)},
-                                   {TABLES(operator_schema)}, {STRING});
+const Schema graph_schema =
+    SCHEMA("SubGraph", {TABLES(tensor_schema)}, {VECTOR(4)}, {VECTOR(4)}, {TABLES(operator_schema)},
+           {STRING}, {SCALAR(4), .fallback = -1});
 
 const Schema code_schema =
     SCHEMA("OperatorCode", {SCALAR(1)}, {STRING}, {SCALAR(4), .fallback = 1}, {SCALAR(4)});

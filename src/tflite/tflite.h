@@ -9,8 +9,24 @@
  * per-channel parameters match their axis. It points into `file`, which must outlive it. */
 bool tflite_read(Arena *arena, Bytes file, Model **model) MUST_CHECK;
 
-/* Operators are written with the versions that they hold. */
+/* Operators are written with the versions that they hold. The file shares nothing with the model.
+ */
 bool tflite_write(Arena *arena, const Model *model, Bytes *file) MUST_CHECK;
+
+/* The same, but the constants follow the flatbuffer if it would otherwise exceed `limit` bytes.
+ * tflite_write's limit is the format's, 2 GB, because TFLite Micro cannot read them there. */
+bool tflite_write_within(Arena *arena, const Model *model, size_t limit, Bytes *file) MUST_CHECK;
+
+/* The first release of the runtime with this version of an operator, as 21500 for 2.15.0; or 0. */
+int tflite_first_release(OpCode code, int version);
+
+/* The latest of those among the model's operators. */
+int tflite_needed_release(const Model *model);
+
+typedef struct {
+    char text[16];
+} ReleaseText;
+ReleaseText release_text(int release);
 
 /* Call once after changing a model's tensors or operators, before writing it: drops the metadata
  * that the change has made stale, and keeps the rest true. */
