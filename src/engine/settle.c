@@ -2,34 +2,77 @@
 
 #include <string.h>
 
+#include "engine/settler.h"
 #include "engine/stage.h"
 #include "graph/edit.h"
+#include "graph/values.h"
 #include "ops/descriptor.h"
+#include "ops/operands.h"
 
-static bool require_known_operators(const Graph *graph) {
-    SCOPED_ARENA(scratch);
-    const char *names = "";
-    for (size_t i = 0; i < graph->operator_count && strlen(names) < MESSAGE_SIZE; i++) {
+enum { MAX_CALL_DEPTH = 32 };
+
+typedef struct {
+    Arena *arena;
+    GraphState *states;
+    const char *unknown; /* " NAME," for each operator without a descriptor */
+} Survey;
+
+static bool note_unknown(Survey *survey, const Operator *op) {
+    if (strlen(survey->unknown) >= MESSAGE_SIZE) return true;
+    const char *entry = arena_format(survey->arena, " %s,", operator_name(op));
+    TRY(entry);
+    if (strstr(survey->unknown, entry)) return true;
+    return (survey->unknown = arena_format(survey->arena, "%s%s", survey->unknown, entry));
+}
+
+static bool survey_graph(Survey *survey, const Graph *graph, int depth) {
+    if (survey->states[graph->index] == GRAPH_SETTLED) return true;
+    REQUIRE(survey->states[graph->index] == GRAPH_UNSEEN, "graph %zu calls itself", graph->index);
+    REQUIRE_SUPPORT(depth <= MAX_CALL_DEPTH, "calls are nested more than %d deep", MAX_CALL_DEPTH);
+    survey->states[graph->index] = GRAPH_ENTERED;
+    for (size_t i = 0; i < graph->operator_count; i++) {
         const Operator *op = graph->operators[i];
-        if (op_descriptor(op)) continue;
-        const char *entry = arena_format(&scratch, " %s,", operator_name(op));
-        TRY(entry);
-        if (!strstr(names, entry)) TRY(names = arena_format(&scratch, "%s%s", names, entry));
+        if (!op_descriptor(op)) TRY(note_unknown(survey, op));
+        for (size_t k = 0; k < operator_subgraph_count(op); k++) {
+            size_t callee = (size_t)op->options.subgraphs[k];
+            REQUIRE(callee < graph->model->graph_count, "%s calls the missing graph %d",
+                    operator_name(op), op->options.subgraphs[k]);
+            TRY(survey_graph(survey, graph->model->graphs[callee], depth + 1));
+        }
     }
-    REQUIRE_SUPPORT(!*names, "tare cannot run these operators:%.*s", (int)strlen(names) - 1, names);
+    survey->states[graph->index] = GRAPH_SETTLED;
     return true;
 }
 
-static bool has_constant_result(const Operator *op) {
+/* Refuses recursion and unknown operators, here and in all that the graph calls. */
+static bool require_runnable(const Graph *graph) {
+    SCOPED_ARENA(scratch);
+    Survey survey = {.arena = &scratch, .unknown = ""};
+    TRY(ALLOCATE(&scratch, survey.states, graph->model->graph_count));
+    TRY(survey_graph(&survey, graph, 0));
+    REQUIRE_SUPPORT(!*survey.unknown, "tare cannot run these operators:%.*s",
+                    (int)strlen(survey.unknown) - 1, survey.unknown);
+    return true;
+}
+
+static bool has_known_result(const Operator *op) {
     unsigned traits = op_descriptor(op)->traits;
     if (traits & TRAIT_READS_SHAPES) return true;
-    if (traits & TRAIT_STATEFUL || operator_subgraph_count(op)) return false;
+    if (traits & TRAIT_STATEFUL) return false;
     for (size_t i = 0; i < op->inputs.count; i++)
         if (op->inputs.items[i] && !op->inputs.items[i]->data) return false;
     return true;
 }
 
-static bool fold(Graph *graph, Operator *op, const Backend *backend) {
+static bool follows_dynamic_size(const Operator *op) {
+    if (op_descriptor(op)->traits & TRAIT_READS_SHAPES)
+        return op->code != OP_RANK && op->inputs.items[0]->dynamic_axes;
+    for (size_t i = 0; i < op->inputs.count; i++)
+        if (op->inputs.items[i] && op->inputs.items[i]->producer) return true;
+    return false;
+}
+
+static bool evaluate(Graph *graph, const Operator *op, const Backend *backend) {
     SCOPED_ARENA(scratch);
     Stage stage = {.op = op, .arena = &scratch};
     TRY(stage_prepare(&stage, backend, false));
@@ -43,20 +86,142 @@ static bool fold(Graph *graph, Operator *op, const Backend *backend) {
     TRY(!stage.step.parts || stage.step.run(stage.step.parameters, &call) || fail_in_operator(op));
     for (size_t i = 0; i < op->outputs.count; i++)
         tensor_set_data(op->outputs.items[i], outputs[i]);
-    graph_remove_operator(graph, op);
     return true;
 }
 
-bool graph_settle(Graph *graph) {
-    const Backend *backend;
-    TRY(backend_choose(&backend) && require_known_operators(graph));
-    for (size_t position = 0; position < graph->operator_count;) {
-        Operator *op = graph->operators[position];
-        TRY(op_infer_shapes(op));
-        if (has_constant_result(op))
-            TRY(fold(graph, op, backend));
-        else
-            position++;
+bool require_like(const Graph *callee, TensorList results, TensorList counterparts) {
+    REQUIRE(results.count == counterparts.count, "graph %zu has %zu tensors where %zu are needed",
+            callee->index, results.count, counterparts.count);
+    for (size_t i = 0; i < results.count; i++)
+        TRY(require_type(results.items[i], counterparts.items[i]->type));
+    return true;
+}
+
+static bool require_same_shapes(TensorList a, TensorList b) {
+    for (size_t i = 0; i < a.count; i++)
+        REQUIRE_SUPPORT(shape_equal(&a.items[i]->shape, &b.items[i]->shape),
+                        "the shape of \"%.120s\" changes from %s to %s while the model runs; "
+                        "export it with fixed sizes and loop counts",
+                        a.items[i]->name, shape_text(&a.items[i]->shape).text,
+                        shape_text(&b.items[i]->shape).text);
+    return true;
+}
+
+bool require_arguments(const Settler *settler, const Graph *callee, TensorList arguments) {
+    TRY(require_like(callee, callee->inputs, arguments));
+    return settler->states[callee->index] != GRAPH_SETTLED ||
+           require_same_shapes(callee->inputs, arguments);
+}
+
+static bool require_condition(const Tensor *condition) {
+    REQUIRE(condition->type == TARE_BOOL && tensor_elements(condition) == 1 && !condition->sparsity,
+            "the condition \"%.120s\" must be one bool", condition->name);
+    return true;
+}
+
+bool read_condition(const Tensor *condition, bool *holds) {
+    TRY(require_condition(condition));
+    *holds = integer_at(TARE_BOOL, condition->data, 0);
+    return true;
+}
+
+/* Puts the operators back one at a time, so that removing or inlining one moves no other. */
+static bool settle_graph(Settler *settler, Graph *graph) {
+    Operator **operators = graph->operators;
+    size_t count = graph->operator_count;
+    graph->operators = NULL;
+    graph->operator_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        TRY(APPEND(graph->model->arena, graph->operators, graph->operator_count, operators[i]));
+        TRY(settle_last(settler, graph));
+    }
+    settler->states[graph->index] = GRAPH_SETTLED;
+    return true;
+}
+
+static bool settle_callee(Settler *settler, Graph *callee, TensorList arguments) {
+    TRY(require_arguments(settler, callee, arguments));
+    if (settler->states[callee->index] == GRAPH_SETTLED) return true;
+    for (size_t i = 0; i < arguments.count; i++)
+        callee->inputs.items[i]->shape = arguments.items[i]->shape;
+    return settle_graph(settler, callee) || FAIL_IN("graph %zu", callee->index);
+}
+
+static Graph *callee_of(const Graph *graph, const Operator *op, int which) {
+    return graph->model->graphs[op->options.subgraphs[which]];
+}
+
+static bool settle_loop(Settler *settler, Graph *graph, Operator *loop) {
+    Graph *condition = callee_of(graph, loop, 0), *body = callee_of(graph, loop, 1);
+    REQUIRE(condition->outputs.count == 1, "its condition must have one output");
+    TRY(require_like(body, body->outputs, loop->inputs));
+    bool unrolled = false;
+    if (!settler->options.keeps_calls) TRY(unroll_loop(settler, graph, loop, &unrolled));
+    if (unrolled) return true;
+    TRY(settle_callee(settler, condition, loop->inputs));
+    TRY(settle_callee(settler, body, loop->inputs));
+    return require_condition(condition->outputs.items[0]) &&
+           require_same_shapes(loop->inputs, body->outputs);
+}
+
+static bool settle_branch(Settler *settler, Graph *graph, Operator *branch) {
+    const Tensor *condition = branch->inputs.items[0];
+    TensorList arguments = {branch->inputs.items + 1, branch->inputs.count - 1};
+    if (tensor_is_fixed(condition) && !settler->options.keeps_calls) {
+        bool holds;
+        return read_condition(condition, &holds) &&
+               inline_call(settler, graph, branch, callee_of(graph, branch, !holds), arguments);
+    }
+    TRY(require_condition(condition));
+    for (int which = 0; which < 2; which++) {
+        Graph *callee = callee_of(graph, branch, which);
+        TRY(require_like(callee, callee->outputs, branch->outputs));
+        TRY(settle_callee(settler, callee, arguments));
+    }
+    TensorList results = callee_of(graph, branch, 0)->outputs;
+    for (size_t i = 0; i < results.count; i++)
+        branch->outputs.items[i]->shape = results.items[i]->shape;
+    return require_same_shapes(results, callee_of(graph, branch, 1)->outputs);
+}
+
+static bool settle_call(Settler *settler, Graph *graph, Operator *op) {
+    REQUIRE_SUPPORT(settler->depth <= MAX_CALL_DEPTH, "calls are nested more than %d deep",
+                    MAX_CALL_DEPTH);
+    switch (op->code) {
+    case OP_WHILE: return settle_loop(settler, graph, op);
+    case OP_IF: return settle_branch(settler, graph, op);
+    case OP_CALL_ONCE: return settle_callee(settler, callee_of(graph, op, 0), op->inputs);
+    default: return inline_call(settler, graph, op, callee_of(graph, op, 0), op->inputs);
+    }
+}
+
+bool settle_last(Settler *settler, Graph *graph) {
+    Operator *op = graph->operators[graph->operator_count - 1];
+    /* Errors give the position that the operator had in the file. */
+    Operator as_written = *op;
+    op->position = graph->operator_count - 1;
+    TRY(op_infer_shapes(&as_written));
+    if (operator_subgraph_count(op)) {
+        settler->depth++;
+        TRY(settle_call(settler, graph, op) || fail_in_operator(&as_written));
+        settler->depth--;
+    } else if (has_known_result(op)) {
+        TRY(evaluate(graph, &as_written, settler->backend));
+        settler->computed += tensor_bytes(op->outputs.items[0]);
+        if (!settler->options.keeps_dynamic || !follows_dynamic_size(op))
+            graph_remove_operator(graph, op);
     }
     return true;
+}
+
+bool graph_settle_with(Graph *graph, const SettleOptions *options) {
+    SCOPED_ARENA(scratch);
+    Settler settler = {.options = *options};
+    TRY(backend_choose(&settler.backend) && require_runnable(graph));
+    TRY(ALLOCATE(&scratch, settler.states, graph->model->graph_count));
+    return settle_graph(&settler, graph);
+}
+
+bool graph_settle(Graph *graph) {
+    return graph_settle_with(graph, &(SettleOptions){0});
 }

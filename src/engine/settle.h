@@ -6,8 +6,19 @@
 
 /* Infers shapes from those of the inputs, in the graph and in those that it calls, and turns the
  * outputs of operators with constant inputs into constants: float16 and sparse weights, and shape
- * arithmetic. Such operators are removed, but tensors keep their indices. One error lists every
- * operator that tare cannot run. */
+ * arithmetic. Composites, branches on a constant and loops with a fixed count are replaced by the
+ * operators that they would run. Tensors keep their indices, and new ones follow them. One error
+ * lists every operator that tare cannot run. After a failure the model is of no use. */
 bool graph_settle(Graph *graph) MUST_CHECK;
+
+typedef struct {
+    /* Leaves every WHILE and IF in place, so that no tensor is added. */
+    bool keeps_calls;
+    /* Leaves the operators that compute from a dynamic dimension in place. Their outputs have both
+     * a producer and data, which holds for the present shapes alone. */
+    bool keeps_dynamic;
+} SettleOptions;
+
+bool graph_settle_with(Graph *graph, const SettleOptions *options) MUST_CHECK;
 
 #endif

@@ -1,0 +1,42 @@
+/* What settling shares with inlining. Inside the engine only. */
+#ifndef ENGINE_SETTLER_H
+#define ENGINE_SETTLER_H
+
+#include "engine/settle.h"
+#include "kernels/backend.h"
+
+typedef enum { GRAPH_UNSEEN, GRAPH_ENTERED, GRAPH_SETTLED } GraphState;
+
+typedef struct {
+    SettleOptions options;
+    const Backend *backend;
+    GraphState *states; /* by graph index */
+    int depth;          /* of calls */
+    size_t inlined;     /* operators and tensors copied so far */
+    size_t computed;    /* bytes of constants so far */
+} Settler;
+
+/* Settles the graph's last operator, which may remove it or put others in its place. */
+bool settle_last(Settler *settler, Graph *graph) MUST_CHECK;
+
+/* Whether the values are the same for every input, and for every size of one. */
+static inline bool tensor_is_fixed(const Tensor *tensor) {
+    return tensor->data && !tensor->producer;
+}
+
+/* Checks that a graph can take these arguments; a settled one takes only the shapes that it has. */
+bool require_arguments(const Settler *settler, const Graph *callee,
+                       TensorList arguments) MUST_CHECK;
+
+/* Checks that each result has its counterpart's type. */
+bool require_like(const Graph *callee, TensorList results, TensorList counterparts) MUST_CHECK;
+
+/* Reads the constant that a loop or a branch turns on. */
+bool read_condition(const Tensor *condition, bool *holds) MUST_CHECK;
+
+/* These replace the graph's last operator, `call`, if they can. */
+bool inline_call(Settler *settler, Graph *graph, Operator *call, const Graph *callee,
+                 TensorList arguments) MUST_CHECK;
+bool unroll_loop(Settler *settler, Graph *graph, Operator *loop, bool *unrolled) MUST_CHECK;
+
+#endif
