@@ -3,13 +3,12 @@
 #include "kernels/depthwise_float.h"
 
 #include "base/numbers.h"
+#include "kernels/vector/hints.h"
 #include "kernels/vector/vector.h"
-
-#define UNROLLED _Pragma("GCC unroll 32")
 
 enum { TILE = 8, MAX_TAPS = 7 };
 
-/* Offsets count floats from the start of a row. */
+/* Offsets are from the start of a row: in bytes for the input, and in floats for the output. */
 typedef struct {
     ptrdiff_t source, source_step;
     size_t source_limit;
@@ -22,12 +21,15 @@ ALWAYS_INLINE void add_piece(Floats sums[TILE], const float *line, ptrdiff_t sou
                              const Tile *tile, const float *weights, size_t taps, size_t stride,
                              bool inside) {
     Floats filter[MAX_TAPS];
+    FORGET(source);
+    FORGET(line);
     UNROLLED for (size_t tap = 0; tap < taps; tap++) {
         filter[tap] = floats_load(weights + tap * LANES);
     }
     UNROLLED for (size_t at = 0; at < (TILE - 1) * stride + taps; at++) {
         if (inside || __builtin_expect((size_t)source < tile->source_limit, 1)) {
-            Floats value = floats_load(line + source);
+            Floats value = floats_load((const float *)((const char *)line + source));
+HOLD(value);
             UNROLLED for (size_t tap = 0; tap < taps; tap++) {
                 size_t output = (at - tap) / stride;
                 if (at >= tap && (at - tap) % stride == 0 && output < TILE)
@@ -37,6 +39,7 @@ ALWAYS_INLINE void add_piece(Floats sums[TILE], const float *line, ptrdiff_t sou
             return;
         }
         source += tile->source_step;
+FORGET(source);
     }
 }
 
@@ -47,9 +50,11 @@ ALWAYS_INLINE void store_tile(const Floats sums[TILE], const DepthwiseShape *sha
         if (i == count) return;
         Floats value = floats_clamp(sums[i], low, high);
         if (__builtin_expect(lanes >= LANES, 1))
-            floats_store(to + i * step, value);
+            floats_store(to, value);
         else
-            floats_store_part(to + i * step, value, lanes);
+            floats_store_part(to, value, lanes);
+to += step;
+FORGET(to);
     }
 }
 
@@ -76,12 +81,12 @@ ALWAYS_INLINE void filter_tile(const DepthwiseShape *shape, const DepthwiseRow *
  * tap shares nothing, and so takes any stride and dilation. */
 ALWAYS_INLINE void filter_row(const DepthwiseShape *shape, const DepthwiseRow *row, size_t taps,
                               size_t stride) {
-    size_t channels = shape->channels, spacing = taps > 1 ? shape->dilation : 1;
+    size_t pixel_size = shape->channels * sizeof(float), spacing = taps > 1 ? shape->dilation : 1;
     size_t reach = (shape->taps - 1) * shape->dilation + 1;
     Tile tile = {
-        .source_step = (ptrdiff_t)((taps > 1 ? shape->dilation : shape->stride) * channels),
+        .source_step = (ptrdiff_t)((taps > 1 ? shape->dilation : shape->stride) * pixel_size),
         .pieces = shape->taps / taps,
-        .piece_step = taps * shape->dilation * channels,
+        .piece_step = taps * shape->dilation * pixel_size,
         .target_step = spacing * shape->pixel_step,
     };
     for (size_t phase = 0; phase < MIN(spacing, shape->output_width); phase++) {
@@ -91,8 +96,8 @@ ALWAYS_INLINE void filter_row(const DepthwiseShape *shape, const DepthwiseRow *r
             tile.count = left > TILE && left < TILE + TILE / 2 ? left - TILE / 2 : MIN(left, TILE);
             ptrdiff_t first = (ptrdiff_t)(output * shape->stride) - shape->before;
             ptrdiff_t end = first + (ptrdiff_t)((tile.count - 1) * spacing * shape->stride + reach);
-            tile.source = first * (ptrdiff_t)channels;
-            tile.source_limit = (size_t)CLAMP(end, 0, (ptrdiff_t)shape->input_width) * channels;
+            tile.source = first * (ptrdiff_t)pixel_size;
+            tile.source_limit = (size_t)CLAMP(end, 0, (ptrdiff_t)shape->input_width) * pixel_size;
             tile.target = output * shape->pixel_step;
             if (taps == 3 && tile.count == TILE && first >= 0 && (size_t)end <= shape->input_width)
                 filter_tile(shape, row, &tile, taps, stride, true);

@@ -2,9 +2,8 @@
 
 #include <math.h>
 
+#include "kernels/vector/hints.h"
 #include "kernels/vector/vector.h"
-
-#define UNROLLED _Pragma("GCC unroll 8")
 
 enum {
     PANEL_VECTORS = VECTOR_REGISTERS / 8,
@@ -20,6 +19,7 @@ typedef Floats Sums[MAX_TILE_ROWS][LAST_VECTORS];
 typedef struct {
     const float *weights;
     size_t column, last_lanes;
+    const size_t *runs_end;
     bool clamps;
     /* Walks over the next panel during this one, since large layers' weights come from memory. */
     uintptr_t ahead, ahead_step;
@@ -38,9 +38,12 @@ ALWAYS_INLINE void finish_sums(const PanelProduct *product, const Panel *panel,
                                const size_t *targets, Sums sums, size_t rows, size_t vectors) {
     if (product->addend) {
         const float *addend = product->addend + panel->column;
+        const size_t *offsets = targets;
+        FORGET(addend);
+        FORGET(offsets);
         UNROLLED for (size_t r = 0; r < rows; r++) {
             UNROLLED for (size_t v = 0; v < vectors; v++) {
-                sums[r][v] += floats_load(addend + targets[r] + v * LANES);
+                sums[r][v] += floats_load(addend + offsets[r] + v * LANES);
             }
         }
     }
@@ -53,15 +56,24 @@ ALWAYS_INLINE void finish_sums(const PanelProduct *product, const Panel *panel,
         }
     }
     float *output = product->output + panel->column;
+    FORGET(output);
+    FORGET(targets);
     size_t last = vectors - 1, last_lanes = panel->last_lanes;
+    if (__builtin_expect(last_lanes == LANES, 1)) {
+        UNROLLED for (size_t r = 0; r < rows; r++) {
+            float *to = output + targets[r];
+            UNROLLED for (size_t v = 0; v < vectors; v++) floats_store(to + v * LANES, sums[r][v]);
+        }
+        return;
+    }
+    Floats ragged[MAX_TILE_ROWS];
     UNROLLED for (size_t r = 0; r < rows; r++) {
         float *to = output + targets[r];
         UNROLLED for (size_t v = 0; v < last; v++) floats_store(to + v * LANES, sums[r][v]);
-        if (__builtin_expect(last_lanes == LANES, 1))
-            floats_store(to + last * LANES, sums[r][last]);
-        else
-            floats_store_part(to + last * LANES, sums[r][last], last_lanes);
+        ragged[r] = sums[r][last];
     }
+    for (size_t r = 0; r < rows; r++)
+        floats_store_part(output + targets[r] + last * LANES, ragged[r], last_lanes);
 }
 
 ALWAYS_INLINE void multiply_tile(const PanelProduct *product, Panel *panel, const size_t *sources,
@@ -69,9 +81,10 @@ ALWAYS_INLINE void multiply_tile(const PanelProduct *product, Panel *panel, cons
     Sums sums;
     start_sums(product, panel, sums, rows, vectors);
     const float *weights = panel->weights;
-    size_t run = 0;
+    uintptr_t ahead = panel->ahead;
+    const size_t *run = product->runs;
     do {
-        const float *input = product->input + product->runs[run];
+        const float *input = product->input + *run;
         const float *end = input + product->run_length;
         do {
             Floats right[LAST_VECTORS];
@@ -80,8 +93,8 @@ ALWAYS_INLINE void multiply_tile(const PanelProduct *product, Panel *panel, cons
             }
             weights += vectors * LANES;
             if (vectors > 1) {
-                __builtin_prefetch((const void *)panel->ahead, 0, 2);
-                panel->ahead += panel->ahead_step;
+                __builtin_prefetch((const void *)ahead, 0, 2);
+                ahead += panel->ahead_step;
             }
             UNROLLED for (size_t r = 0; r < rows; r++) {
                 Floats left = floats_splat(input[sources[r]]);
@@ -89,8 +102,11 @@ ALWAYS_INLINE void multiply_tile(const PanelProduct *product, Panel *panel, cons
                     sums[r][v] = floats_multiply_add(left, right[v], sums[r][v]);
                 }
             }
+            FORGET(weights);
+            FORGET(ahead);
         } while (++input < end);
-    } while (++run < product->run_count);
+    } while (++run < panel->runs_end);
+    panel->ahead = ahead;
     finish_sums(product, panel, targets, sums, rows, vectors);
 }
 
@@ -164,7 +180,7 @@ static void multiply(const PanelProduct *product) {
     static void (*const by_vectors[])(const PanelProduct *, const Panel *) = {
         NULL, multiply_1, multiply_2, multiply_3, multiply_4, multiply_5};
     size_t depth = product->run_count * product->run_length;
-    Panel panel = {.weights = product->panels,
+    Panel panel = {.weights = product->panels, .runs_end = product->runs + product->run_count,
                    .clamps = product->low > -INFINITY || product->high < INFINITY};
     while (panel.column < product->columns) {
         size_t columns = product->columns - panel.column;

@@ -2,9 +2,8 @@
  * 1, -1 and infinity, and for squares of side 4 also 2 and -2. */
 #include "kernels/winograd.h"
 
+#include "kernels/vector/hints.h"
 #include "kernels/vector/vector.h"
-
-#define UNROLLED _Pragma("GCC unroll 6")
 
 enum { MAX_PATCH = 6 };
 

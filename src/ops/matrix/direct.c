@@ -2,6 +2,8 @@
 #include "kernels/panels.h"
 #include "ops/matrix/strips.h"
 
+enum { STRIP_PIXELS = 10 * WHOLE_TILE_ROWS };
+
 typedef struct {
     Filter filter;
     const PanelKernels *kernels;
@@ -90,13 +92,11 @@ static void flatten(Filter *filter) {
     filter->row_step = filter->pixel_step;
 }
 
-/* Few weights stay in the first cache, so a small block keeps the pixels there too. Many are
- * fetched again for each block, so it is as large as the second cache allows. */
+/* The weights are fetched again for each block, so it is as large as the second cache allows. */
 static size_t choose_block(const Direct *direct) {
-    enum { FEW_WEIGHTS = 4096, BLOCK_INPUTS = 48 << 10, MOST_TILES = 10 };
-    if (direct->group_size <= FEW_WEIGHTS) return 2 * WHOLE_TILE_ROWS;
-    size_t tiles = BLOCK_INPUTS / direct->inputs / WHOLE_TILE_ROWS;
-    return CLAMP(tiles, 2, MOST_TILES) * WHOLE_TILE_ROWS;
+    enum { BLOCK_INPUTS = 48 << 10 };
+    size_t pixels = round_up(BLOCK_INPUTS / direct->inputs, WHOLE_TILE_ROWS);
+    return CLAMP(pixels, 2 * (size_t)WHOLE_TILE_ROWS, STRIP_PIXELS);
 }
 
 /* A row of taps is one run when its inputs lie side by side. */
@@ -120,7 +120,6 @@ static bool list_offsets(Arena *arena, Direct *direct) {
 }
 
 bool method_direct(const Preparation *preparation, const Filter *filter, Method *method) {
-    enum { LEAST_STRIP = 10 * WHOLE_TILE_ROWS }; /* so that few rows are staged twice */
     Direct *direct;
     TRY(ALLOCATE(preparation->arena, direct, 1));
     direct->filter = *filter;
@@ -134,8 +133,8 @@ bool method_direct(const Preparation *preparation, const Filter *filter, Method 
     direct->depth = (size_t)window->rows.taps * (size_t)window->columns.taps * direct->inputs;
     direct->group_size = (1 + direct->depth) * direct->padded_outputs;
     direct->block = choose_block(direct);
-    TRY(strips_plan(preparation->arena, window, filter->input_channels,
-                    MAX(direct->block, LEAST_STRIP), &direct->strips));
+    TRY(strips_plan(preparation->arena, window, filter->input_channels, STRIP_PIXELS,
+                    &direct->strips));
     TRY(list_offsets(preparation->arena, direct));
     *method = (Method){
         .state = direct,

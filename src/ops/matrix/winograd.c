@@ -142,19 +142,22 @@ static size_t squares_along(const WindowAxis *axis, size_t side) {
     return divide_up((size_t)axis->output, side);
 }
 
-/* In vector multiplications, for one image; side 1 is the direct method. Weights that must come
- * from memory hold up the products of a small image. */
+/* In vector multiplications, for one image; side 1 is the direct method. A vector of weights takes
+ * some time however few squares use it, and more if it comes from memory. Packing it counts too. */
 static double cost_of(const Filter *filter, size_t lanes, size_t side) {
-    const double least_rows = 4, cached_weights = 1 << 17, fetch_cost = 1.5, transform_cost = 7;
+    const double least_squares = 4, cached_floats = 1 << 20, fetch_cost = 1.3, packing_cost = 0.3;
+    const double store_cost = 3, transform_cost = 7;
     double squares = (double)squares_along(&filter->window.rows, side) *
                      (double)squares_along(&filter->window.columns, side);
     double points = (double)((side + 2) * (side + 2));
     double outputs = (double)divide_up(filter->output_channels, lanes);
     double weights = points * (double)filter->input_channels * outputs;
-    double fetch = weights * (double)lanes > cached_weights ? fetch_cost * (double)lanes : 0;
+    double floats = weights * (double)lanes;
+    double cost = fmax(weights * fmax(squares, least_squares),
+                       floats > cached_floats ? floats * fetch_cost : 0);
+    cost += floats * packing_cost + squares * outputs * store_cost * (side > 1 ? points : 1);
     double vectors = (double)divide_up(filter->input_channels, lanes) + outputs;
-    return weights * (fmax(squares, least_rows) + fetch) +
-           (side > 1 ? squares * points * vectors * transform_cost : 0);
+    return cost + (side > 1 ? squares * points * vectors * transform_cost : 0);
 }
 
 size_t winograd_side(const Backend *backend, const Filter *filter) {
