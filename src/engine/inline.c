@@ -63,15 +63,19 @@ static bool all_shared(const Expansion *expansion, TensorList list) {
     return true;
 }
 
+static bool add_settled(Settler *settler, Graph *graph, const Operator *like) {
+    Operator *op;
+    return graph_insert_operator(graph, graph->operator_count, like, &op) &&
+           settle_last(settler, graph, op, like->position);
+}
+
 static bool copy_operator(Expansion *expansion, const Operator *source) {
     if (source->outputs.count && all_shared(expansion, source->outputs)) return true;
     Operator copy = *source;
     TRY(count_copy(expansion->settler) && copy_list(expansion, source->inputs, &copy.inputs));
     TRY(copy_list(expansion, source->outputs, &copy.outputs));
     TRY(copy_list(expansion, source->intermediates, &copy.intermediates));
-    Graph *graph = expansion->graph;
-    TRY(graph_insert_operator(graph, graph->operator_count, &copy, NULL));
-    TRY(settle_last(expansion->settler, graph));
+    TRY(add_settled(expansion->settler, expansion->graph, &copy));
     /* What is computed from the callee's constants alone, such as weights, is computed once. */
     for (size_t i = 0; i < source->outputs.count; i++)
         expansion->shared[source->outputs.items[i]->index] =
@@ -91,19 +95,25 @@ static bool expand(Expansion *expansion, TensorList arguments, TensorList *resul
     return copy_list(expansion, callee->outputs, results);
 }
 
-/* A RESHAPE that changes nothing, for an output that needs a producer of its own. */
+/* Passes a tensor on to an output that needs a producer of its own. */
 static bool add_identity(Settler *settler, Graph *graph, Tensor *source, Tensor *output) {
-    Shape sizes = source->shape;
-    if (source->dynamic_axes) sizes.dims[__builtin_ctz(source->dynamic_axes)] = -1;
-    Tensor *shape;
-    TRY(graph_add_constant(graph, output, "shape", TARE_INT32, (Shape){1, {sizes.rank}}, sizes.dims,
-                           &shape));
-    Operator identity = {.code = OP_RESHAPE,
-                         .version = 1,
-                         .inputs = TENSORS(source, shape),
-                         .outputs = TENSORS(output)};
-    return graph_insert_operator(graph, graph->operator_count, &identity, NULL) &&
-           settle_last(settler, graph);
+    if (source->producer && source->producer->code == OP_VAR_HANDLE) {
+        Operator handle = *source->producer;
+        handle.outputs = TENSORS(output);
+        return add_settled(settler, graph, &handle);
+    }
+    Tensor like = {.name = output->name, .type = TARE_INT32}, *sizes;
+    TRY(graph_derive_tensor(graph, &like, "shape", &sizes));
+    Operator shape = {.code = OP_SHAPE,
+                      .version = 1,
+                      .inputs = TENSORS(source),
+                      .outputs = TENSORS(sizes),
+                      .options.output_type = TARE_INT32};
+    Operator reshape = {.code = OP_RESHAPE,
+                        .version = 1,
+                        .inputs = TENSORS(source, sizes),
+                        .outputs = TENSORS(output)};
+    return add_settled(settler, graph, &shape) && add_settled(settler, graph, &reshape);
 }
 
 /* Makes the call's own outputs hold the results. Tensors from `first_new` on are copies. */

@@ -5,6 +5,7 @@
 #include "engine/settler.h"
 #include "engine/stage.h"
 #include "graph/edit.h"
+#include "graph/rebuild.h"
 #include "graph/values.h"
 #include "ops/descriptor.h"
 #include "ops/operands.h"
@@ -125,16 +126,8 @@ bool read_condition(const Tensor *condition, bool *holds) {
     return true;
 }
 
-/* Puts the operators back one at a time, so that removing or inlining one moves no other. */
 static bool settle_graph(Settler *settler, Graph *graph) {
-    Operator **operators = graph->operators;
-    size_t count = graph->operator_count;
-    graph->operators = NULL;
-    graph->operator_count = 0;
-    for (size_t i = 0; i < count; i++) {
-        TRY(APPEND(graph->model->arena, graph->operators, graph->operator_count, operators[i]));
-        TRY(settle_last(settler, graph));
-    }
+    TRY(graph_rebuild(graph, settle_last, settler));
     settler->states[graph->index] = GRAPH_SETTLED;
     return true;
 }
@@ -195,11 +188,11 @@ static bool settle_call(Settler *settler, Graph *graph, Operator *op) {
     }
 }
 
-bool settle_last(Settler *settler, Graph *graph) {
-    Operator *op = graph->operators[graph->operator_count - 1];
+bool settle_last(void *context, Graph *graph, Operator *op, size_t old_position) {
+    Settler *settler = context;
     /* Errors give the position that the operator had in the file. */
     Operator as_written = *op;
-    op->position = graph->operator_count - 1;
+    as_written.position = old_position;
     TRY(op_infer_shapes(&as_written));
     if (operator_subgraph_count(op)) {
         settler->depth++;

@@ -16,8 +16,8 @@ typedef struct {
     size_t computed;    /* bytes of constants so far */
 } Settler;
 
-/* Settles the graph's last operator, which may remove it or put others in its place. */
-bool settle_last(Settler *settler, Graph *graph) MUST_CHECK;
+/* An OperatorVisitor for a Settler. It may remove the operator, or put others in its place. */
+bool settle_last(void *settler, Graph *graph, Operator *op, size_t old_position) MUST_CHECK;
 
 /* Whether the values are the same for every input, and for every size of one. */
 static inline bool tensor_is_fixed(const Tensor *tensor) {
