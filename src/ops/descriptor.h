@@ -35,6 +35,13 @@ typedef struct {
     FixedScale fixed_int8;    /* for SCALES_FIXED; in int16 it is always 1/32768 and 0 */
     const FilterRule *filter; /* or NULL */
     uint8_t symmetric_slots;  /* a bit for each other input whose constant needs zero point 0 */
+
+    /* Whether this float operator's operands and options allow the integer form; NULL if all do. */
+    bool (*has_integer_form)(const Operator *op);
+
+    /* For an operator with a scheme of its own: quantizes its constants, state and intermediates,
+     * once input 0 and the outputs are integers. Else NULL. */
+    bool (*lower_operands)(Graph *graph, Operator *op);
 } QuantizationRule;
 
 /* The operator's version by the type of its operands; 0 stands for 1. */
