@@ -1,0 +1,19 @@
+/* Will a model load, and compute rightly, on a target? No samples are needed. */
+#ifndef TARE_CHECK_H
+#define TARE_CHECK_H
+
+#include "tare/model.h"
+
+typedef enum {
+    TARE_TARGET_LITERT, /* with its default delegate, XNNPACK */
+    TARE_TARGET_MICRO,
+    TARE_TARGET_EDGETPU,
+    TARE_TARGET_HEXAGON,
+    TARE_TARGET_ETHOS_U,
+    TARE_TARGET_COUNT,
+} TareTarget;
+
+/* In the order of TareTarget. */
+#define TARE_TARGET_NAMES "litert|micro|edgetpu|hexagon|ethos-u"
+
+#endif

@@ -1,0 +1,86 @@
+/* What each runtime or accelerator takes. `check` and the quantizer both obey these profiles. */
+#ifndef CHECK_TARGET_H
+#define CHECK_TARGET_H
+
+#include "ops/operands.h"
+#include "tare/check.h"
+
+/* The tables judge these types. Others, such as bool, pass wherever a CPU has the operator. */
+enum {
+    FLOAT32 = TYPE_BIT(TARE_FLOAT32),
+    INT8 = TYPE_BIT(TARE_INT8),
+    UINT8 = TYPE_BIT(TARE_UINT8),
+    INT16 = TYPE_BIT(TARE_INT16),
+    INT32 = TYPE_BIT(TARE_INT32),
+    JUDGED_TYPES = FLOAT32 | INT8 | UINT8 | INT16 | INT32,
+};
+
+/* Operators that take the same types of data. */
+typedef struct {
+    TypeSet types; /* 0 ends a list of groups */
+    const OpCode *codes;
+    size_t count;
+} OperatorGroup;
+
+#define GROUP(types, ...)                                                                          \
+    { types, (const OpCode[]){__VA_ARGS__}, sizeof((OpCode[]){__VA_ARGS__}) / sizeof(OpCode) }
+
+struct Checker;
+
+/* What a target asks of one kind of operator, beyond the fields of Target. */
+typedef struct {
+    OpCode code;
+    void (*check)(struct Checker *checker, const Operator *op); /* NULL ends a list of limits */
+} OperatorLimit;
+
+typedef struct Target {
+    const char *name;
+    const char *title;             /* for sentences: "TFLite Micro" */
+    const struct Target *host;     /* runs what an accelerator does not; NULL for a CPU runtime */
+    const char *compiled_operator; /* the custom operator that its compiler writes, or NULL */
+    TareType default_io;
+
+    bool float_operators;
+    bool float16_weights;
+    bool hybrid; /* float activations with int8 weights */
+    bool per_channel_dense;
+    bool control_flow;
+    int bias_bits;                   /* of an int64 bias, with its sign */
+    size_t max_concatenation_inputs; /* SIZE_MAX for no limit */
+    int max_rank;
+
+    const OperatorGroup *operators;
+    const char *const *custom_operators; /* ends with NULL; or NULL */
+    const uint8_t *last_versions;        /* by code, with 0 for 1; NULL if versions are ignored */
+    const OperatorLimit *limits;
+    void (*check_graph)(struct Checker *checker, const Graph *graph); /* or NULL */
+} Target;
+
+/* A layer's multiplier, input scale * weight scale / output scale, must stay below these. XNNPACK
+ * refuses the first, and the 16x8 kernels of every runtime overflow from the second. */
+#define MAX_LAYER_MULTIPLIER 256.0
+#define MAX_WIDE_MULTIPLIER 128.0
+
+/* Integer ADD and SUB abort unless each input scale is below the output's times this. */
+#define MAX_INT8_SUM_RATIO 0x1p19
+#define MAX_INT16_SUM_RATIO 0x1p14
+
+/* The fixed-point int8 SOFTMAX aborts when a row's exponentials, the largest being 1, add to this.
+ */
+enum { MAX_SOFTMAX_SUM = 512 };
+
+extern const Target litert_target, micro_target, edgetpu_target, hexagon_target, ethos_u_target;
+
+/* NULL for a value outside the enumeration. */
+const Target *target_profile(TareTarget target);
+
+/* The types of data that the target has a builtin operator for; 0 if it lacks the operator. */
+TypeSet target_types(const Target *target, OpCode code);
+
+/* Whether the target has this operator, builtin or custom, for data of this type. */
+bool target_has(const Target *target, const Operator *op, TareType type);
+
+/* The accelerator whose compiler wrote this operator, or NULL. */
+const Target *compiled_for(const Operator *op);
+
+#endif

@@ -1,0 +1,44 @@
+/* TFLite Micro with its reference kernels. */
+#include "check/target.h"
+
+/* clang-format off */
+static const OperatorGroup operators[] = {
+    GROUP(JUDGED_TYPES, OP_ASSIGN_VARIABLE, OP_BROADCAST_ARGS, OP_BROADCAST_TO, OP_CALL_ONCE,
+          OP_CAST, OP_EMBEDDING_LOOKUP, OP_IF, OP_LOGICAL_AND, OP_LOGICAL_NOT, OP_LOGICAL_OR,
+          OP_QUANTIZE, OP_READ_VARIABLE, OP_REDUCE_ALL, OP_RESHAPE, OP_REVERSE_V2, OP_SHAPE,
+          OP_SQUEEZE, OP_SVDF, OP_UNIDIRECTIONAL_SEQUENCE_LSTM, OP_VAR_HANDLE, OP_WHILE),
+    GROUP(FLOAT32 | INT8 | INT16 | INT32, OP_ADD, OP_CONCATENATION, OP_DYNAMIC_UPDATE_SLICE,
+          OP_GREATER, OP_MAXIMUM, OP_MINIMUM, OP_MUL, OP_PACK, OP_PAD, OP_PADV2, OP_SLICE, OP_SPLIT,
+          OP_SPLIT_V, OP_SQUARED_DIFFERENCE, OP_STRIDED_SLICE, OP_SUB, OP_UNPACK),
+    GROUP(FLOAT32 | INT8 | INT16, OP_ABS, OP_AVERAGE_POOL_2D, OP_BATCH_MATMUL, OP_CONV_2D,
+          OP_DEPTHWISE_CONV_2D, OP_EXPAND_DIMS, OP_FULLY_CONNECTED, OP_LEAKY_RELU, OP_LOGISTIC,
+          OP_MAX_POOL_2D, OP_MEAN, OP_RELU, OP_RELU6, OP_RESIZE_NEAREST_NEIGHBOR, OP_RSQRT,
+          OP_SELECT_V2, OP_SOFTMAX, OP_SUM, OP_TANH, OP_TRANSPOSE, OP_TRANSPOSE_CONV),
+    GROUP(FLOAT32 | INT8 | INT32, OP_DIV, OP_EQUAL, OP_FILL, OP_GREATER_EQUAL, OP_LESS,
+          OP_LESS_EQUAL, OP_NOT_EQUAL, OP_ZEROS_LIKE),
+    GROUP(INT8 | UINT8 | INT16, OP_DEQUANTIZE),
+    GROUP(FLOAT32 | INT8, OP_ADD_N, OP_ARG_MAX, OP_ARG_MIN, OP_BATCH_TO_SPACE_ND, OP_CUMSUM,
+          OP_DEPTH_TO_SPACE, OP_ELU, OP_GATHER, OP_GATHER_ND, OP_HARD_SWISH, OP_L2_NORMALIZATION,
+          OP_LOG_SOFTMAX, OP_MIRROR_PAD, OP_PRELU, OP_REDUCE_MAX, OP_REDUCE_MIN, OP_RESIZE_BILINEAR,
+          OP_SPACE_TO_BATCH_ND, OP_SPACE_TO_DEPTH),
+    GROUP(FLOAT32, OP_CEIL, OP_COS, OP_EXP, OP_FLOOR, OP_FLOOR_DIV, OP_FLOOR_MOD, OP_L2_POOL_2D,
+          OP_LOG, OP_NEG, OP_ROUND, OP_SIN, OP_SQRT, OP_SQUARE),
+    {0},
+};
+/* clang-format on */
+
+static const char *const custom_operators[] = {"TFLite_Detection_PostProcess", NULL};
+
+const Target micro_target = {
+    .name = "micro",
+    .title = "TFLite Micro",
+    .default_io = TARE_INT8,
+    .float_operators = true,
+    .per_channel_dense = true,
+    .control_flow = true,
+    .bias_bits = 48,
+    .max_concatenation_inputs = 10,
+    .max_rank = MAX_RANK,
+    .custom_operators = custom_operators,
+    .operators = operators,
+};
