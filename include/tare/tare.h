@@ -1,0 +1,11 @@
+/* All of tare. Each header is the manual of its topic. */
+#ifndef TARE_TARE_H
+#define TARE_TARE_H
+
+#include "tare/affine.h"
+#include "tare/base.h"
+#include "tare/params.h"
+#include "tare/report.h"
+#include "tare/samples.h"
+
+#endif
