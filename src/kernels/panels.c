@@ -2,26 +2,16 @@
 
 #include <string.h>
 
-enum { QUAD = 4 };
-typedef float Quad __attribute__((vector_size(QUAD * sizeof(float)), aligned(4), may_alias));
-
-static Quad mix_low(Quad a, Quad b) {
-    return (Quad){a[0], b[0], a[1], b[1]};
-}
-
-static Quad mix_high(Quad a, Quad b) {
-    return (Quad){a[2], b[2], a[3], b[3]};
-}
+#include "kernels/quad.h"
 
 static void transpose_square(const float *from, ptrdiff_t step, float *to, size_t width) {
     Quad a = *(const Quad *)from, b = *(const Quad *)(from + step);
     Quad c = *(const Quad *)(from + 2 * step), d = *(const Quad *)(from + 3 * step);
-    Quad ac_low = mix_low(a, c), bd_low = mix_low(b, d);
-    Quad ac_high = mix_high(a, c), bd_high = mix_high(b, d);
-    *(Quad *)to = mix_low(ac_low, bd_low);
-    *(Quad *)(to + width) = mix_high(ac_low, bd_low);
-    *(Quad *)(to + 2 * width) = mix_low(ac_high, bd_high);
-    *(Quad *)(to + 3 * width) = mix_high(ac_high, bd_high);
+    quads_transpose(&a, &b, &c, &d);
+    *(Quad *)to = a;
+    *(Quad *)(to + width) = b;
+    *(Quad *)(to + 2 * width) = c;
+    *(Quad *)(to + 3 * width) = d;
 }
 
 /* In bands of a few cache lines, so that both sides are used up while they are in cache. */

@@ -37,6 +37,13 @@ typedef struct {
     size_t panel_width; /* of all but the last panel */
     size_t last_width;  /* the most that the last may have */
     void (*multiply)(const PanelProduct *product);
+
+    /* For columns too few to fill a vector's lanes, with runs of whole quads and no addend. In the
+     * one panel, a row has four terms of the first column, four of the next and so on, padded to
+     * whole vectors.
+     */
+    size_t narrow_columns;
+    void (*multiply_narrow)(const PanelProduct *product);
 } PanelKernels;
 DECLARE_WIDE_KERNELS(PanelKernels, panel_kernels);
 
@@ -58,6 +65,14 @@ static inline size_t panel_count(const PanelKernels *kernels, size_t columns) {
 /* The first column of a panel, or `columns` past the last. The panel lies at depth * column. */
 static inline size_t panel_column(const PanelKernels *kernels, size_t columns, size_t panel) {
     return panel < panel_count(kernels, columns) ? panel * kernels->panel_width : columns;
+}
+
+/* The time that one row of a product takes, in vector multiplications. A lone vector waits on its
+ * loads. */
+static inline double panel_row_cost(const PanelKernels *kernels, size_t depth, size_t columns) {
+    const double store_cost = 3, lone_vector = 1.5;
+    double vectors = (double)divide_up(columns, kernels->lanes);
+    return ((double)depth + store_cost) * MAX(vectors, lone_vector);
 }
 
 /* Copies a matrix into rows of `width`, and fills them out with zeros. */

@@ -1,11 +1,11 @@
-/* Winograd's transforms for 3x3 filters. A square of 2x2 or 4x4 outputs then takes one product for
- * each point of its 4x4 or 6x6 patch of inputs, instead of nine for each output. */
+/* Winograd's transforms for square filters. A square of outputs then takes one product for each
+ * point of its patch of inputs, instead of one for each tap of each output. */
 #ifndef KERNELS_WINOGRAD_H
 #define KERNELS_WINOGRAD_H
 
 #include "kernels/backend.h"
 
-enum { WINOGRAD_TAPS = 3 };
+enum { WINOGRAD_FORMS = 3, MAX_WINOGRAD_TAPS = 5 };
 
 /* Transformed values: one plane for each point of a patch, read and written in whole vectors. */
 typedef struct {
@@ -26,14 +26,16 @@ typedef struct {
 } OutputSquare;
 
 typedef struct {
-    /* `taps` is nine planes of `count` weights each, a multiple of the lanes. */
+    size_t side, taps; /* of a square and of the filter; a patch's side is side + taps - 1 */
+
+    /* `taps` is a plane for each tap, of `count` weights each, a multiple of the lanes. */
     void (*transform_weights)(const float *taps, size_t count, Planes to);
     void (*transform_input)(const float *patch, const SquareLayout *layout, Planes to);
     void (*transform_output)(Planes from, const SquareLayout *layout, const OutputSquare *square);
-} WinogradTransforms;
+} WinogradForm;
 
 typedef struct {
-    WinogradTransforms side_2, side_4;
+    WinogradForm forms[WINOGRAD_FORMS];
 } WinogradKernels;
 DECLARE_WIDE_KERNELS(WinogradKernels, winograd_kernels);
 

@@ -90,8 +90,8 @@ def pointwise(cases):
     cases.convolution((1, 1), cases.pick([(1, 1), (1, 1), (2, 2), (3, 1)]))
 
 
-def three_by_three(cases):
-    cases.convolution((3, 3))
+def square_filter(cases):
+    cases.convolution(cases.pick([(3, 3), (3, 3), (5, 5)]))
 
 
 def any_convolution(cases):
@@ -102,6 +102,13 @@ def any_convolution(cases):
         cases.pair(1, 1, 2, 3, 12),
     )
     cases.convolution(*window, groups=cases.pick([1, 1, 2, 3]), sides=sides)
+
+
+def few_outputs(cases):
+    sides = cases.pick([4, 16, 36]), int(cases.random.integers(1, 14))
+    cases.convolution(
+        cases.pair(2, 5), cases.pair(1, 2), groups=cases.pick([1, 2]), sides=sides
+    )
 
 
 def common_depthwise(cases):
@@ -182,8 +189,9 @@ def batch_product(cases):
 
 KINDS = [
     pointwise,
-    three_by_three,
+    square_filter,
     any_convolution,
+    few_outputs,
     common_depthwise,
     any_depthwise,
     dense,
@@ -195,7 +203,7 @@ KINDS = [
 @pytest.mark.parametrize("kind", KINDS)
 def test_random_shapes(kind):
     cases = Cases(KINDS.index(kind))
-    for _ in range(12 if kind is three_by_three else 40):
+    for _ in range(15 if kind is square_filter else 40):
         kind(cases)
     engines.assert_matches(runtimes.reference, cases.model(), [cases.sample], 5e-5)
 
@@ -204,7 +212,7 @@ def test_random_shapes(kind):
 def test_gradients(kind):
     """Without an activation a layer is linear in each operand, so a long step is exact."""
     cases = Cases(100 + KINDS.index(kind), 9, [1, 2, 3, 8, 17, 20], activations=[NONE])
-    for _ in range(3 if kind in (pointwise, three_by_three, dense) else 8):
+    for _ in range(3 if kind in (pointwise, square_filter, dense) else 8):
         kind(cases)
     gradients.assert_gradients(
         cases.model(), cases.sample, probes=5, step=1, tolerance=1e-3
@@ -219,6 +227,24 @@ def test_gradients_stop_at_an_activation(activation):
     gradients.assert_gradients(
         cases.model(), cases.sample, probes=12, step=1e-3, tolerance=1e-2
     )
+
+
+def test_three_dimensional_convolution():
+    cases = Cases(0, 7)
+    for _ in range(12):
+        taps = cases.pick([1, 2, 3]), *cases.pick([(3, 3), (1, 2)])
+        image, table = cases.window(
+            "Conv3D", taps[1:], cases.pair(1, 1, 2), cases.pair(1, 1, 2)
+        )
+        table.strideD, table.dilationDFactor = cases.pair(1, 2)
+        inputs, outputs = cases.pair(1, 3, 8, 20)
+        operands = [
+            cases.operand([image[0], cases.length(5), *image[1:], inputs]),
+            cases.operand([*taps, inputs, outputs], True, np.prod(taps) * inputs),
+            cases.operand([outputs], True),
+        ]
+        cases.add("CONV_3D", operands, table)
+    engines.assert_matches(runtimes.reference, cases.model(), [cases.sample], 5e-5)
 
 
 def test_mediapipe_transposed_convolution():
@@ -328,6 +354,7 @@ def test_layers_of_many_blocks():
     cases.convolution((3, 3), sides=(16, 16), size=(5, 300))
     cases.convolution((3, 3), sides=(130, 140), size=(7, 7))
     cases.convolution((3, 3), (2, 2), sides=(3, 8), size=(70, 70))
+    cases.convolution((5, 5), sides=(33, 40), size=(11, 12))
     cases.convolution((1, 5), sides=(4, 20), size=(1, 700))
     cases.convolution((1, 1), sides=(300, 170), size=(18, 18))
     product = [cases.operand([250, 260]), cases.operand([260, 515], terms=260)]

@@ -2,12 +2,14 @@
 
 #include <math.h>
 
+#include "kernels/quad.h"
 #include "kernels/vector/hints.h"
-#include "kernels/vector/vector.h"
+#include "kernels/vector/repeat.h"
 
 enum {
     PANEL_VECTORS = VECTOR_REGISTERS / 8,
     LAST_VECTORS = PANEL_VECTORS + 1,
+    NARROW_VECTORS = 3,
     TILE_SUMS = VECTOR_REGISTERS == 32 ? 25 : 12,
     MAX_TILE_ROWS = 8, /* each takes a general register */
     BUSY_SUMS = 8,     /* with fewer, the multipliers wait on their own results */
@@ -15,21 +17,23 @@ enum {
 _Static_assert(LAST_VECTORS *LANES <= MAX_PANEL_WIDTH, "a panel must fit its callers' buffers");
 
 typedef Floats Sums[MAX_TILE_ROWS][LAST_VECTORS];
+#define FOR_EACH_SUM                                                                               \
+    UNROLLED for (size_t r = 0; r < rows; r++) UNROLLED for (size_t v = 0; v < vectors; v++)
 
 typedef struct {
     const float *weights;
     size_t column, last_lanes;
     const size_t *runs_end;
-    bool clamps;
+    bool has_low, has_high;
     /* Walks over the next panel during this one, since large layers' weights come from memory. */
     uintptr_t ahead, ahead_step;
 } Panel;
 
-ALWAYS_INLINE void start_sums(const PanelProduct *product, const Panel *panel, Sums sums,
-                              size_t rows, size_t vectors) {
+ALWAYS_INLINE void start_sums(const float *biases, const Panel *panel, Sums sums, size_t rows,
+                              size_t vectors) {
     UNROLLED for (size_t v = 0; v < vectors; v++) {
         Floats bias = {0};
-        if (product->bias) bias = floats_load(product->bias + panel->column + v * LANES);
+        if (biases) bias = floats_load(biases + panel->column + v * LANES);
         UNROLLED for (size_t r = 0; r < rows; r++) sums[r][v] = bias;
     }
 }
@@ -41,19 +45,15 @@ ALWAYS_INLINE void finish_sums(const PanelProduct *product, const Panel *panel,
         const size_t *offsets = targets;
         FORGET(addend);
         FORGET(offsets);
-        UNROLLED for (size_t r = 0; r < rows; r++) {
-            UNROLLED for (size_t v = 0; v < vectors; v++) {
-                sums[r][v] += floats_load(addend + offsets[r] + v * LANES);
-            }
-        }
+        FOR_EACH_SUM sums[r][v] += floats_load(addend + offsets[r] + v * LANES);
     }
-    if (panel->clamps) {
-        Floats low = floats_splat(product->low), high = floats_splat(product->high);
-        UNROLLED for (size_t r = 0; r < rows; r++) {
-            UNROLLED for (size_t v = 0; v < vectors; v++) {
-                sums[r][v] = floats_clamp(sums[r][v], low, high);
-            }
-        }
+    if (panel->has_low) {
+        Floats low = floats_splat(product->low);
+        FOR_EACH_SUM sums[r][v] = floats_max(low, sums[r][v]);
+    }
+    if (panel->has_high) {
+        Floats high = floats_splat(product->high);
+        FOR_EACH_SUM sums[r][v] = floats_min(high, sums[r][v]);
     }
     float *output = product->output + panel->column;
     FORGET(output);
@@ -76,10 +76,32 @@ ALWAYS_INLINE void finish_sums(const PanelProduct *product, const Panel *panel,
         floats_store_part(output + targets[r] + last * LANES, ragged[r], last_lanes);
 }
 
+/* Adds up each column's quad, for four columns at a time. */
+ALWAYS_INLINE void finish_narrow_sums(const PanelProduct *product, const size_t *targets, Sums sums,
+                                      size_t rows, size_t vectors) {
+    Quad terms[MAX_TILE_ROWS][NARROW_VECTORS * LANES / QUAD];
+    FOR_EACH_SUM floats_store((float *)terms[r] + v * LANES, sums[r][v]);
+    Floats low = floats_splat(product->low), high = floats_splat(product->high);
+    size_t filled = vectors * LANES / QUAD;
+    UNROLLED for (size_t column = 0; column < filled; column += QUAD) {
+        Floats bias = product->bias ? floats_repeat_quad(product->bias + column) : (Floats){0};
+        size_t count = MIN(product->columns - column, QUAD);
+        float *output = product->output + column;
+        for (size_t r = 0; r < rows; r++) {
+            Quad q[QUAD];
+            UNROLLED for (size_t i = 0; i < QUAD; i++) q[i] = terms[r][MIN(column + i, filled - 1)];
+            quads_transpose(&q[0], &q[1], &q[2], &q[3]);
+            Quad total = (q[0] + q[1]) + (q[2] + q[3]);
+            Floats value = floats_repeat_quad((const float *)&total) + bias;
+            floats_store_part(output + targets[r], floats_clamp(value, low, high), count);
+        }
+    }
+}
+
 ALWAYS_INLINE void multiply_tile(const PanelProduct *product, Panel *panel, const size_t *sources,
-                                 const size_t *targets, size_t rows, size_t vectors) {
+                                 const size_t *targets, size_t rows, size_t vectors, bool narrow) {
     Sums sums;
-    start_sums(product, panel, sums, rows, vectors);
+    start_sums(narrow ? NULL : product->bias, panel, sums, rows, vectors);
     const float *weights = panel->weights;
     uintptr_t ahead = panel->ahead;
     const size_t *run = product->runs;
@@ -92,29 +114,34 @@ ALWAYS_INLINE void multiply_tile(const PanelProduct *product, Panel *panel, cons
                 right[v] = floats_load(weights + v * LANES);
             }
             weights += vectors * LANES;
-            if (vectors > 1) {
+            if (vectors > 1 && !narrow) {
                 __builtin_prefetch((const void *)ahead, 0, 2);
                 ahead += panel->ahead_step;
             }
             UNROLLED for (size_t r = 0; r < rows; r++) {
-                Floats left = floats_splat(input[sources[r]]);
+                Floats left = narrow ? floats_repeat_quad(input + sources[r])
+                                     : floats_splat(input[sources[r]]);
                 UNROLLED for (size_t v = 0; v < vectors; v++) {
                     sums[r][v] = floats_multiply_add(left, right[v], sums[r][v]);
                 }
             }
             FORGET(weights);
             FORGET(ahead);
-        } while (++input < end);
+            input += narrow ? QUAD : 1;
+        } while (input < end);
     } while (++run < panel->runs_end);
     panel->ahead = ahead;
-    finish_sums(product, panel, targets, sums, rows, vectors);
+    if (narrow)
+        finish_narrow_sums(product, targets, sums, rows, vectors);
+    else
+        finish_sums(product, panel, targets, sums, rows, vectors);
 }
 
 /* One row has too few sums to keep the multipliers busy, so it deals its terms out to several. */
 ALWAYS_INLINE void multiply_row(const PanelProduct *product, const Panel *panel, size_t vectors) {
     const size_t ways = divide_up(BUSY_SUMS, MAX(vectors, 2));
     Sums sums = {0};
-    start_sums(product, panel, sums, 1, vectors);
+    start_sums(product->bias, panel, sums, 1, vectors);
     const float *weights = panel->weights;
     for (size_t run = 0; run < product->run_count; run++) {
         const float *input = product->input + product->runs[run] + product->sources[0];
@@ -135,13 +162,14 @@ ALWAYS_INLINE void multiply_row(const PanelProduct *product, const Panel *panel,
 }
 
 /* Tiles of two heights cover most counts exactly. Where they cannot, the last row is repeated. */
-ALWAYS_INLINE void multiply_panel(const PanelProduct *product, Panel panel, size_t vectors) {
-    if (product->rows == 1) {
+ALWAYS_INLINE void multiply_panel(const PanelProduct *product, Panel panel, size_t vectors,
+                                  bool narrow) {
+    if (product->rows == 1 && !narrow) {
         multiply_row(product, &panel, vectors);
         return;
     }
     const size_t tall = MIN(TILE_SUMS / vectors, MAX_TILE_ROWS);
-    const size_t low = (tall - 1) * vectors >= BUSY_SUMS ? tall - 1 : tall;
+    const size_t low = (tall - 1) * vectors >= BUSY_SUMS && !narrow ? tall - 1 : tall;
     size_t tiles = divide_up(product->rows, tall);
     size_t low_tiles = MIN(tiles * tall - product->rows, tiles);
     panel.ahead_step = (uint32_t)(vectors * VECTOR_BYTES) / (uint32_t)tiles + 1;
@@ -149,7 +177,7 @@ ALWAYS_INLINE void multiply_panel(const PanelProduct *product, Panel panel, size
     size_t row = 0;
     for (; low < tall && row < (tiles - low_tiles) * tall; row += tall)
         multiply_tile(product, &panel, product->sources + row, product->targets + row, tall,
-                      vectors);
+                      vectors, narrow);
     for (; row < product->rows; row += low) {
         const size_t *sources = product->sources + row, *targets = product->targets + row;
         size_t last_sources[MAX_TILE_ROWS], last_targets[MAX_TILE_ROWS];
@@ -162,13 +190,13 @@ ALWAYS_INLINE void multiply_panel(const PanelProduct *product, Panel panel, size
             sources = last_sources;
             targets = last_targets;
         }
-        multiply_tile(product, &panel, sources, targets, low, vectors);
+        multiply_tile(product, &panel, sources, targets, low, vectors, narrow);
     }
 }
 
 #define PANEL_FUNCTION(vectors)                                                                    \
     static void multiply_##vectors(const PanelProduct *product, const Panel *panel) {              \
-        if ((vectors) <= LAST_VECTORS) multiply_panel(product, *panel, vectors);                   \
+        if ((vectors) <= LAST_VECTORS) multiply_panel(product, *panel, vectors, false);            \
     }
 PANEL_FUNCTION(1)
 PANEL_FUNCTION(2)
@@ -180,8 +208,10 @@ static void multiply(const PanelProduct *product) {
     static void (*const by_vectors[])(const PanelProduct *, const Panel *) = {
         NULL, multiply_1, multiply_2, multiply_3, multiply_4, multiply_5};
     size_t depth = product->run_count * product->run_length;
-    Panel panel = {.weights = product->panels, .runs_end = product->runs + product->run_count,
-                   .clamps = product->low > -INFINITY || product->high < INFINITY};
+    Panel panel = {.weights = product->panels,
+                   .runs_end = product->runs + product->run_count,
+                   .has_low = product->low > -INFINITY,
+                   .has_high = product->high < INFINITY};
     while (panel.column < product->columns) {
         size_t columns = product->columns - panel.column;
         if (columns > (size_t)LAST_VECTORS * LANES) columns = (size_t)PANEL_VECTORS * LANES;
@@ -195,9 +225,20 @@ static void multiply(const PanelProduct *product) {
     }
 }
 
+static void multiply_narrow(const PanelProduct *product) {
+    Panel panel = {.weights = product->panels, .runs_end = product->runs + product->run_count};
+    switch (divide_up(product->columns * QUAD, LANES)) {
+    case 1: multiply_panel(product, panel, 1, true); break;
+    case 2: multiply_panel(product, panel, 2, true); break;
+    default: multiply_panel(product, panel, NARROW_VECTORS, true);
+    }
+}
+
 const PanelKernels KERNEL_TABLE(panel_kernels) = {
     .lanes = LANES,
     .panel_width = (size_t)PANEL_VECTORS * LANES,
     .last_width = (size_t)LAST_VECTORS * LANES,
     .multiply = multiply,
+    .narrow_columns = NARROW_VECTORS * LANES / QUAD,
+    .multiply_narrow = multiply_narrow,
 };

@@ -1,5 +1,7 @@
 /* Convolution as a matrix product whose rows are read in place from a strip of the image. */
-#include "kernels/panels.h"
+#include <math.h>
+
+#include "kernels/quad.h"
 #include "ops/matrix/strips.h"
 
 enum { STRIP_PIXELS = 10 * WHOLE_TILE_ROWS };
@@ -7,6 +9,7 @@ enum { STRIP_PIXELS = 10 * WHOLE_TILE_ROWS };
 typedef struct {
     Filter filter;
     const PanelKernels *kernels;
+    bool narrow;
     Strips strips;
     size_t inputs, outputs, padded_outputs, panels; /* of one group */
     size_t depth, group_size;                       /* a group packs its biases, then its panels */
@@ -14,6 +17,19 @@ typedef struct {
     size_t *targets;
     size_t block; /* pixels that pass through every panel before the next ones start */
 } Direct;
+
+static float *pack_tap(const Direct *direct, MatrixView tap, size_t columns, float *packed) {
+    size_t width = round_up(direct->narrow ? columns * QUAD : columns, direct->kernels->lanes);
+    if (!direct->narrow) {
+        copy_matrix(tap, direct->inputs, columns, width, packed);
+        return packed + direct->inputs * width;
+    }
+    for (size_t input = 0; input < direct->inputs; input += QUAD)
+        for (size_t at = 0; at < width; at++)
+            *packed++ =
+                at / QUAD < columns ? *view_from(tap, input + at % QUAD, at / QUAD).values : 0;
+    return packed;
+}
 
 static void pack(const void *state, const FilterWeights *weights, float *packed) {
     const Direct *direct = state;
@@ -25,12 +41,10 @@ static void pack(const void *state, const FilterWeights *weights, float *packed)
         for (size_t panel = 0; panel < direct->panels; panel++) {
             size_t first = panel_column(direct->kernels, direct->outputs, panel);
             size_t columns = panel_column(direct->kernels, direct->outputs, panel + 1) - first;
-            size_t width = round_up(columns, direct->kernels->lanes);
             for (ptrdiff_t row = 0; row < window->rows.taps; row++) {
                 for (ptrdiff_t column = 0; column < window->columns.taps; column++) {
                     MatrixView tap = filter_tap(weights, group, row, column);
-                    copy_matrix(view_from(tap, 0, first), direct->inputs, columns, width, packed);
-                    packed += direct->inputs * width;
+                    packed = pack_tap(direct, view_from(tap, 0, first), columns, packed);
                 }
             }
         }
@@ -60,7 +74,7 @@ static void multiply_group(const Direct *direct, const FilterCall *call, Strip s
         product.sources = direct->strips.origins + pixel;
         product.targets = direct->targets + pixel;
         product.rows = pixels - pixel < direct->block * 3 / 2 ? pixels - pixel : direct->block;
-        direct->kernels->multiply(&product);
+        (direct->narrow ? direct->kernels->multiply_narrow : direct->kernels->multiply)(&product);
     }
 }
 
@@ -119,6 +133,28 @@ static bool list_offsets(Arena *arena, Direct *direct) {
     return true;
 }
 
+static size_t depth_of(const Filter *filter) {
+    return (size_t)filter->window.rows.taps * (size_t)filter->window.columns.taps *
+           (filter->input_channels / filter->groups);
+}
+
+static double wide_cost(const PanelKernels *kernels, const Filter *filter) {
+    return panel_row_cost(kernels, depth_of(filter), filter->output_channels / filter->groups);
+}
+
+static double narrow_cost(const PanelKernels *kernels, const Filter *filter) {
+    const double summing_cost = 8; /* for four columns */
+    size_t outputs = filter->output_channels / filter->groups;
+    if (outputs > kernels->narrow_columns || filter->input_channels / filter->groups % QUAD)
+        return INFINITY;
+    return panel_row_cost(kernels, depth_of(filter) / QUAD, outputs * QUAD) +
+           summing_cost * (double)divide_up(outputs, QUAD);
+}
+
+double direct_cost(const PanelKernels *kernels, const Filter *filter) {
+    return fmin(wide_cost(kernels, filter), narrow_cost(kernels, filter));
+}
+
 bool method_direct(const Preparation *preparation, const Filter *filter, Method *method) {
     Direct *direct;
     TRY(ALLOCATE(preparation->arena, direct, 1));
@@ -130,8 +166,13 @@ bool method_direct(const Preparation *preparation, const Filter *filter, Method 
     direct->outputs = filter->output_channels / filter->groups;
     direct->padded_outputs = round_up(direct->outputs, direct->kernels->lanes);
     direct->panels = panel_count(direct->kernels, direct->outputs);
-    direct->depth = (size_t)window->rows.taps * (size_t)window->columns.taps * direct->inputs;
-    direct->group_size = (1 + direct->depth) * direct->padded_outputs;
+    direct->depth = depth_of(filter);
+    direct->narrow = narrow_cost(direct->kernels, filter) < wide_cost(direct->kernels, filter);
+    direct->group_size =
+        direct->padded_outputs +
+        (direct->narrow
+             ? direct->depth / QUAD * round_up(direct->outputs * QUAD, direct->kernels->lanes)
+             : direct->depth * direct->padded_outputs);
     direct->block = choose_block(direct);
     TRY(strips_plan(preparation->arena, window, filter->input_channels, STRIP_PIXELS,
                     &direct->strips));

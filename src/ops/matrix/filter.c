@@ -3,8 +3,8 @@
 bool method_choose(const Preparation *preparation, const Filter *filter, Method *method) {
     if (filter->groups > 1 && filter->groups == filter->input_channels)
         return method_depthwise(preparation, filter, method);
-    size_t side = winograd_side(preparation->backend, filter);
-    return side ? method_winograd(preparation, filter, side, method)
+    const WinogradForm *form = winograd_form(preparation->backend, filter);
+    return form ? method_winograd(preparation, filter, form, method)
                 : method_direct(preparation, filter, method);
 }
 

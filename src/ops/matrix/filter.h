@@ -3,6 +3,7 @@
 #define OPS_MATRIX_FILTER_H
 
 #include "kernels/panels.h"
+#include "kernels/winograd.h"
 #include "ops/activation.h"
 #include "ops/step.h"
 #include "ops/window.h"
@@ -55,16 +56,17 @@ bool method_choose(const Preparation *preparation, const Filter *filter, Method 
 bool method_transposed(const Preparation *preparation, const Filter *filter,
                        Method *method) MUST_CHECK;
 
-/* For any filter. */
+/* For any filter. Its cost is for one pixel of one group, as panel_row_cost counts. */
+double direct_cost(const PanelKernels *kernels, const Filter *filter);
 bool method_direct(const Preparation *preparation, const Filter *filter, Method *method) MUST_CHECK;
 
 /* For one input channel in each group. */
 bool method_depthwise(const Preparation *preparation, const Filter *filter,
                       Method *method) MUST_CHECK;
 
-/* The side of the squares at which Winograd's method is fastest, or 0 if it is not. */
-size_t winograd_side(const Backend *backend, const Filter *filter);
-bool method_winograd(const Preparation *preparation, const Filter *filter, size_t side,
+/* The fastest form of Winograd's method, or NULL if the direct one is faster. */
+const WinogradForm *winograd_form(const Backend *backend, const Filter *filter);
+bool method_winograd(const Preparation *preparation, const Filter *filter, const WinogradForm *form,
                      Method *method) MUST_CHECK;
 
 /* One tap's weights for a group: a row for each input channel, and a column for each output. */

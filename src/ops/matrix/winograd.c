@@ -1,16 +1,15 @@
-/* 3x3 convolution by Winograd's method: transform a block of patches, take one matrix product for
+/* Convolution by Winograd's method: transform a block of patches, take one matrix product for
  * each point of a patch, and transform the products into squares of outputs. */
-#include "kernels/winograd.h"
-
 #include <math.h>
 
+#include "kernels/quad.h"
 #include "ops/matrix/strips.h"
 
 typedef struct {
     Filter filter;
     const PanelKernels *kernels;
-    const WinogradTransforms *transforms;
-    size_t side, points;
+    const WinogradForm *form;
+    size_t points;
     Strips strips; /* whose outputs are squares */
     size_t padded_inputs, padded_outputs, panels;
     size_t block; /* squares that are transformed together */
@@ -20,19 +19,21 @@ typedef struct {
 
 static void pack_panel(const Winograd *winograd, const FilterWeights *weights, size_t first,
                        size_t columns, float *panel) {
-    enum { CHUNK = 16 * 32, TAPS = WINOGRAD_TAPS * WINOGRAD_TAPS };
-    float taps[TAPS * CHUNK];
-    size_t width = round_up(columns, winograd->kernels->lanes), chunk = CHUNK / width / 4 * 4;
+    enum { CHUNK = 512 };
+    _Static_assert(CHUNK >= QUAD * MAX_PANEL_WIDTH, "a chunk is whole quads of rows");
+    float taps[MAX_WINOGRAD_TAPS * MAX_WINOGRAD_TAPS * CHUNK];
+    ptrdiff_t across = (ptrdiff_t)winograd->form->taps;
+    size_t width = round_up(columns, winograd->kernels->lanes), chunk = CHUNK / width / QUAD * QUAD;
     size_t inputs = winograd->filter.input_channels;
     for (size_t input = 0; input < inputs; input += chunk) {
         size_t rows = MIN(inputs - input, chunk);
-        for (ptrdiff_t tap = 0; tap < TAPS; tap++) {
-            MatrixView view = filter_tap(weights, 0, tap / WINOGRAD_TAPS, tap % WINOGRAD_TAPS);
+        for (ptrdiff_t tap = 0; tap < across * across; tap++) {
+            MatrixView view = filter_tap(weights, 0, tap / across, tap % across);
             copy_matrix(view_from(view, input, first), rows, columns, width,
                         taps + (size_t)tap * rows * width);
         }
-        winograd->transforms->transform_weights(
-            taps, rows * width, (Planes){panel + input * width, winograd->weights_step});
+        winograd->form->transform_weights(taps, rows * width,
+                                          (Planes){panel + input * width, winograd->weights_step});
     }
 }
 
@@ -60,7 +61,7 @@ static void transform_inputs(const Winograd *winograd, const Block *block) {
     const Strips *strips = &winograd->strips;
     SquareLayout layout = {strips->channels, strips->row_step, strips->channels};
     for (size_t i = 0; i < block->squares; i++)
-        winograd->transforms->transform_input(
+        winograd->form->transform_input(
             block->strip.input + strips->origins[block->square + i], &layout,
             (Planes){block->patches + winograd->sources[i], winograd->patches_step});
 }
@@ -95,20 +96,20 @@ static void transform_outputs(const Winograd *winograd, const Block *block,
                            .low = filter->bounds.low,
                            .high = filter->bounds.high};
     size_t across = (size_t)winograd->strips.window.columns.output;
-    size_t y = (block->strip.first_row + block->square / across) * winograd->side;
-    size_t x = block->square % across * winograd->side;
+    size_t y = (block->strip.first_row + block->square / across) * winograd->form->side;
+    size_t x = block->square % across * winograd->form->side;
     float *image = call->output + block->strip.image * filter->image_step + block->channel;
     for (size_t i = 0; i < block->squares; i++) {
         square.output = image + y * filter->row_step + x * filter->pixel_step;
         square.rows = (size_t)filter->window.rows.output - y;
         square.columns = (size_t)filter->window.columns.output - x;
-        winograd->transforms->transform_output(
+        winograd->form->transform_output(
             (Planes){block->products + winograd->targets[i], winograd->products_step}, &layout,
             &square);
-        x += winograd->side;
-        if (square.columns <= winograd->side) {
+        x += winograd->form->side;
+        if (square.columns <= winograd->form->side) {
             x = 0;
-            y += winograd->side;
+            y += winograd->form->side;
         }
     }
 }
@@ -134,43 +135,53 @@ static void run(const void *state, const FilterCall *call) {
     }
 }
 
-static bool suits(const WindowAxis *axis) {
-    return axis->taps == WINOGRAD_TAPS && axis->stride == 1 && axis->dilation == 1;
+static bool suits(const WindowAxis *axis, const WinogradForm *form) {
+    return (size_t)axis->taps == form->taps && axis->stride == 1 && axis->dilation == 1;
 }
 
 static size_t squares_along(const WindowAxis *axis, size_t side) {
     return divide_up((size_t)axis->output, side);
 }
 
-/* In vector multiplications, for one image; side 1 is the direct method. A vector of weights takes
- * some time however few squares use it, and more if it comes from memory. Packing it counts too. */
-static double cost_of(const Filter *filter, size_t lanes, size_t side) {
-    const double least_squares = 4, cached_floats = 1 << 20, fetch_cost = 1.3, packing_cost = 0.3;
-    const double store_cost = 3, transform_cost = 7;
-    double squares = (double)squares_along(&filter->window.rows, side) *
-                     (double)squares_along(&filter->window.columns, side);
-    double points = (double)((side + 2) * (side + 2));
-    double outputs = (double)divide_up(filter->output_channels, lanes);
-    double weights = points * (double)filter->input_channels * outputs;
-    double floats = weights * (double)lanes;
-    double cost = fmax(weights * fmax(squares, least_squares),
-                       floats > cached_floats ? floats * fetch_cost : 0);
-    cost += floats * packing_cost + squares * outputs * store_cost * (side > 1 ? points : 1);
-    double vectors = (double)divide_up(filter->input_channels, lanes) + outputs;
-    return cost + (side > 1 ? squares * points * vectors * transform_cost : 0);
+static size_t points_of(const Filter *filter, size_t side) {
+    size_t patch = side + (size_t)filter->window.rows.taps - 1;
+    return patch * patch;
 }
 
-size_t winograd_side(const Backend *backend, const Filter *filter) {
-    if (filter->groups > 1 || !suits(&filter->window.rows) || !suits(&filter->window.columns))
-        return 0;
-    size_t lanes = WIDE_KERNELS(panel_kernels, backend)->lanes;
-    size_t side = cost_of(filter, lanes, 4) < cost_of(filter, lanes, 2) ? 4 : 2;
-    return cost_of(filter, lanes, side) < cost_of(filter, lanes, 1) ? side : 0;
+/* The time for one image, as panel_row_cost counts; side 1 is the direct method. Many weights come
+ * from memory while the products are taken, and packing them counts a little too. */
+static double cost_of(const PanelKernels *kernels, const Filter *filter, size_t side) {
+    const double least_squares = 4, cached_weights = 1 << 20;
+    const double fetch_cost = 1.3, packing_cost = 0.3, transform_cost = 7;
+    size_t inputs = filter->input_channels, outputs = filter->output_channels;
+    double squares = (double)squares_along(&filter->window.rows, side) *
+                     (double)squares_along(&filter->window.columns, side);
+    double points = (double)points_of(filter, side);
+    double weights = points * (double)inputs * (double)round_up(outputs, kernels->lanes);
+    double products =
+        fmax(squares, least_squares) * (side > 1 ? points * panel_row_cost(kernels, inputs, outputs)
+                                                 : direct_cost(kernels, filter));
+    size_t vectors =
+        side > 1 ? divide_up(inputs, kernels->lanes) + divide_up(outputs, kernels->lanes) : 0;
+    return fmax(products, weights > cached_weights ? weights * fetch_cost : 0) +
+           weights * packing_cost + squares * points * (double)vectors * transform_cost;
+}
+
+const WinogradForm *winograd_form(const Backend *backend, const Filter *filter) {
+    const PanelKernels *kernels = WIDE_KERNELS(panel_kernels, backend);
+    const WinogradForm *forms = WIDE_KERNELS(winograd_kernels, backend)->forms, *best = NULL;
+    for (const WinogradForm *form = forms; form < forms + WINOGRAD_FORMS; form++) {
+        if (filter->groups == 1 && suits(&filter->window.rows, form) &&
+            suits(&filter->window.columns, form) &&
+            cost_of(kernels, filter, form->side) < cost_of(kernels, filter, best ? best->side : 1))
+            best = form;
+    }
+    return best;
 }
 
 static WindowAxis axis_of_squares(WindowAxis axis, size_t side) {
     axis.output = (int32_t)squares_along(&axis, side);
-    axis.taps = (int32_t)side + 2;
+    axis.taps += (int32_t)side - 1;
     axis.stride = (int32_t)side;
     return axis;
 }
@@ -191,8 +202,8 @@ static size_t most_squares(const Winograd *winograd) {
 
 static bool plan_blocks(Arena *arena, Winograd *winograd) {
     Window window = winograd->filter.window;
-    window.rows = axis_of_squares(window.rows, winograd->side);
-    window.columns = axis_of_squares(window.columns, winograd->side);
+    window.rows = axis_of_squares(window.rows, winograd->form->side);
+    window.columns = axis_of_squares(window.columns, winograd->form->side);
     size_t most = most_squares(winograd);
     TRY(strips_plan(arena, &window, winograd->filter.input_channels, most, &winograd->strips));
     size_t squares = winograd->strips.height * (size_t)window.columns.output;
@@ -208,18 +219,16 @@ static bool plan_blocks(Arena *arena, Winograd *winograd) {
     return true;
 }
 
-bool method_winograd(const Preparation *preparation, const Filter *filter, size_t side,
+bool method_winograd(const Preparation *preparation, const Filter *filter, const WinogradForm *form,
                      Method *method) {
-    const WinogradKernels *transforms = WIDE_KERNELS(winograd_kernels, preparation->backend);
     const PanelKernels *kernels = WIDE_KERNELS(panel_kernels, preparation->backend);
     Winograd *winograd;
     TRY(ALLOCATE(preparation->arena, winograd, 1));
     *winograd = (Winograd){
         .filter = *filter,
         .kernels = kernels,
-        .transforms = side == 2 ? &transforms->side_2 : &transforms->side_4,
-        .side = side,
-        .points = (side + 2) * (side + 2),
+        .form = form,
+        .points = points_of(filter, form->side),
         .padded_inputs = round_up(filter->input_channels, kernels->lanes),
         .padded_outputs = round_up(filter->output_channels, kernels->lanes),
         .panels = panel_count(kernels, filter->output_channels),
