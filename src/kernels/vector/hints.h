@@ -2,8 +2,13 @@
 #ifndef KERNELS_VECTOR_HINTS_H
 #define KERNELS_VECTOR_HINTS_H
 
-/* Goes before a loop whose count is a small constant. */
+/* Goes before a loop whose count is a small constant. Clang would apply GCC's form before inlining
+ * has told it the count, and leave the tile in memory. */
+#ifdef __clang__
+#define UNROLLED _Pragma("clang loop unroll(full)")
+#else
 #define UNROLLED _Pragma("GCC unroll 32")
+#endif
 
 /* Hides what is known of an integer or pointer, so that the steps of an unrolled loop are taken one
  * by one, rather than all worked out beforehand and spilled. */

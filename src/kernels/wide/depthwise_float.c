@@ -29,17 +29,15 @@ ALWAYS_INLINE void add_piece(Floats sums[TILE], const float *line, ptrdiff_t sou
     UNROLLED for (size_t at = 0; at < (TILE - 1) * stride + taps; at++) {
         if (inside || __builtin_expect((size_t)source < tile->source_limit, 1)) {
             Floats value = floats_load((const float *)((const char *)line + source));
-HOLD(value);
+            HOLD(value);
             UNROLLED for (size_t tap = 0; tap < taps; tap++) {
                 size_t output = (at - tap) / stride;
                 if (at >= tap && (at - tap) % stride == 0 && output < TILE)
                     sums[output] = floats_multiply_add(value, filter[tap], sums[output]);
             }
-        } else if (source >= 0) {
-            return;
         }
         source += tile->source_step;
-FORGET(source);
+        FORGET(source);
     }
 }
 
@@ -47,14 +45,14 @@ ALWAYS_INLINE void store_tile(const Floats sums[TILE], const DepthwiseShape *sha
                               size_t step, size_t count, size_t lanes) {
     Floats low = floats_splat(shape->low), high = floats_splat(shape->high);
     UNROLLED for (size_t i = 0; i < TILE; i++) {
-        if (i == count) return;
+        if (i >= count) continue;
         Floats value = floats_clamp(sums[i], low, high);
         if (__builtin_expect(lanes >= LANES, 1))
             floats_store(to, value);
         else
             floats_store_part(to, value, lanes);
-to += step;
-FORGET(to);
+        to += step;
+        FORGET(to);
     }
 }
 

@@ -103,6 +103,8 @@ ALWAYS_INLINE void multiply_tile(const PanelProduct *product, Panel *panel, cons
     Sums sums;
     start_sums(narrow ? NULL : product->bias, panel, sums, rows, vectors);
     const float *weights = panel->weights;
+    size_t offsets[MAX_TILE_ROWS];
+    UNROLLED for (size_t r = 0; r < rows; r++) offsets[r] = sources[r];
     uintptr_t ahead = panel->ahead;
     const size_t *run = product->runs;
     do {
@@ -119,8 +121,9 @@ ALWAYS_INLINE void multiply_tile(const PanelProduct *product, Panel *panel, cons
                 ahead += panel->ahead_step;
             }
             UNROLLED for (size_t r = 0; r < rows; r++) {
-                Floats left = narrow ? floats_repeat_quad(input + sources[r])
-                                     : floats_splat(input[sources[r]]);
+                if (r % 2 == 0) FORGET(input); /* or all rows' loads go first, and sums spill */
+                Floats left = narrow ? floats_repeat_quad(input + offsets[r])
+                                     : floats_splat(input[offsets[r]]);
                 UNROLLED for (size_t v = 0; v < vectors; v++) {
                     sums[r][v] = floats_multiply_add(left, right[v], sums[r][v]);
                 }
