@@ -6,7 +6,7 @@
 
 typedef enum { EXIT_PASSED, EXIT_REFUSED, EXIT_BAD_CALL } ExitStatus;
 
-enum { MAX_OPERANDS = 2, MAX_OPTION_TABLES = 4, MAX_OPTIONS = 64 };
+enum { MAX_OPERANDS = 2, MAX_OPTION_TABLES = 5, MAX_OPTIONS = 64 };
 
 typedef struct {
     const char *name;  /* without its dashes; NULL ends a table */

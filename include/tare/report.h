@@ -16,6 +16,9 @@ typedef enum { TARE_FORMAT_TEXT, TARE_FORMAT_JSON, TARE_FORMAT_CSV, TARE_FORMAT_
 
 TARE_API TareStatus tare_report_render(TareReport *report, TareFormat format, const char **text);
 
+/* The file appears whole or not at all. */
+TARE_API TareStatus tare_report_save(TareReport *report, TareFormat format, const char *path);
+
 /* False when the model fails what was asked of it, as when a check finds an error. */
 TARE_API bool tare_report_passed(const TareReport *report);
 

@@ -4,6 +4,9 @@
 
 #include "tare/affine.h"
 #include "tare/base.h"
+#include "tare/bench.h"
+#include "tare/engine.h"
+#include "tare/model.h"
 #include "tare/params.h"
 #include "tare/report.h"
 #include "tare/samples.h"

@@ -1,5 +1,6 @@
 #include "report/report.h"
 
+#include "base/file.h"
 #include "base/numbers.h"
 
 #include <locale.h>
@@ -81,6 +82,12 @@ static bool render(TareReport *report, TareFormat format, const char **text) {
 
 TareStatus tare_report_render(TareReport *report, TareFormat format, const char **text) {
     return status_of(render(report, format, text));
+}
+
+TareStatus tare_report_save(TareReport *report, TareFormat format, const char *path) {
+    const char *text = NULL;
+    return status_of(render(report, format, &text) &&
+                     file_write(path, (Bytes){(const uint8_t *)text, strlen(text)}));
 }
 
 static json_t *child(const json_t *parent, const char *key, size_t size) {
