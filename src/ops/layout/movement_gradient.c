@@ -8,6 +8,7 @@
 typedef struct {
     const Operator *op;
     Step forward;
+    bool is_needed; /* some real input is not a constant */
     size_t number_count;
     /* Offsets in the scratch memory, which starts with the forward step's. */
     size_t pointers, numbers, origins;
@@ -43,6 +44,7 @@ static bool trace(const Tracing *tracing, const Call *call, uint32_t *numbers, u
 static bool run_traced(const void *parameters, const Call *call) {
     const Tracing *tracing = parameters;
     const Operator *op = tracing->op;
+    if (!tracing->is_needed) return true;
     void *numbers = (char *)call->scratch + tracing->numbers;
     uint32_t *origins = (uint32_t *)((char *)call->scratch + tracing->origins);
     TRY(trace(tracing, call, numbers, origins));
@@ -88,8 +90,11 @@ bool prepare_movement_gradient(const Operator *op, const Preparation *preparatio
         return true;
     }
     size_t origin_count = 0, size = tracing->forward.scratch_size;
-    for (size_t slot = 0; slot < op->inputs.count; slot++)
-        tracing->number_count += numbered_elements(op->inputs.items[slot]);
+    for (size_t slot = 0; slot < op->inputs.count; slot++) {
+        const Tensor *input = op->inputs.items[slot];
+        tracing->number_count += numbered_elements(input);
+        tracing->is_needed |= numbered_elements(input) && !input->data;
+    }
     for (size_t slot = 0; slot < op->outputs.count; slot++)
         origin_count += tensor_elements(op->outputs.items[slot]);
     REQUIRE_SUPPORT(tracing->number_count <= UINT32_MAX, "its inputs are too large for a gradient");

@@ -1,0 +1,16 @@
+/* Overlapping boxes, and keeping the best of each cluster. */
+#ifndef OPS_DETECTION_BOXES_H
+#define OPS_DETECTION_BOXES_H
+
+#include "ops/detection/ranking.h"
+
+typedef struct {
+    float top, left, bottom, right;
+} Box;
+
+/* Takes up to `most` boxes from the best down, passing over each whose intersection over union with
+ * one already taken exceeds `most_overlap`. Returns how many it put in `taken`. */
+size_t suppress_overlaps(const Box *boxes, Ranking ranking, float most_overlap, size_t most,
+                         size_t *taken);
+
+#endif
