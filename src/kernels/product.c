@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "kernels/denormals.h"
 #include "kernels/panels.h"
 
 /* A panel of the right block stays in the first cache, and the left block in the second. */
@@ -103,6 +104,7 @@ static void multiply_rows(const PanelKernels *kernels, const MatrixProduct *prod
 void matrix_product(const Backend *backend, const MatrixProduct *product, void *memory) {
     const PanelKernels *kernels = WIDE_KERNELS(panel_kernels, backend);
     Scratch *scratch = memory;
+    SCOPED_FLUSH_TO_ZERO();
     for (size_t row = 0; row < MIN(product->rows, BLOCK_ROWS); row++) {
         scratch->targets[row] = row * product->output_stride;
         scratch->edge_targets[row] = row * MAX_PANEL_WIDTH;

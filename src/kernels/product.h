@@ -1,4 +1,5 @@
-/* A plain float matrix product, on the calling thread. The same operands give the same bits. */
+/* A plain float matrix product, on the calling thread. The same operands give the same bits.
+ * Denormal numbers count as zero. */
 #ifndef KERNELS_PRODUCT_H
 #define KERNELS_PRODUCT_H
 

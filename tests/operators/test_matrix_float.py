@@ -314,6 +314,17 @@ def lone_convolution(image, weights, bias, **settings):
     return cases.model(), [cases.sample]
 
 
+def test_denormal_products_are_zero():
+    b = Builder()
+    operands = [b.input([1, 1]), b.constant([[1e-20], [1e-10]]), None]
+    model = b.build(
+        [b.op("FULLY_CONNECTED", operands, b.tensor([]), options("FullyConnected"))]
+    )
+    for backend in engines.backends():
+        [[output]] = engines.run(model, [[np.float32([1e-20])]], backend)
+        assert output.tolist() == [[0, np.float32(1e-20) * np.float32(1e-10)]]
+
+
 def test_vast_dilation_takes_no_vast_memory():
     shapes = [1, 9, 9, 4], [5, 3, 3, 4], [5]
     got = engines.run(

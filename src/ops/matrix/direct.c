@@ -4,7 +4,7 @@
 #include "kernels/quad.h"
 #include "ops/matrix/strips.h"
 
-enum { STRIP_PIXELS = 10 * WHOLE_TILE_ROWS };
+enum { STRIP_PIXELS = 10 * WHOLE_TILE_ROWS, CACHED_FLOATS = 48 << 10 };
 
 typedef struct {
     Filter filter;
@@ -108,8 +108,7 @@ static void flatten(Filter *filter) {
 
 /* The weights are fetched again for each block, so it is as large as the second cache allows. */
 static size_t choose_block(const Direct *direct) {
-    enum { BLOCK_INPUTS = 48 << 10 };
-    size_t pixels = round_up(BLOCK_INPUTS / direct->inputs, WHOLE_TILE_ROWS);
+    size_t pixels = round_up(CACHED_FLOATS / direct->inputs, WHOLE_TILE_ROWS);
     return CLAMP(pixels, 2 * (size_t)WHOLE_TILE_ROWS, STRIP_PIXELS);
 }
 
@@ -131,6 +130,15 @@ static bool list_offsets(Arena *arena, Direct *direct) {
         for (size_t x = 0; x < width; x++)
             direct->targets[y * width + x] = y * filter->row_step + x * filter->pixel_step;
     return true;
+}
+
+/* Threads do best to share out rows, as the layers around do, unless both would then fetch many
+ * weights for few pixels. So a small image makes two strips. */
+static size_t choose_strip(const Direct *direct) {
+    const Window *window = &direct->filter.window;
+    size_t half = divide_up((size_t)window->rows.output, 2) * (size_t)window->columns.output;
+    bool halves = half >= WHOLE_TILE_ROWS / 2 && direct->group_size <= CACHED_FLOATS;
+    return halves ? MIN(half, STRIP_PIXELS) : STRIP_PIXELS;
 }
 
 static size_t depth_of(const Filter *filter) {
@@ -174,7 +182,7 @@ bool method_direct(const Preparation *preparation, const Filter *filter, Method 
              ? direct->depth / QUAD * round_up(direct->outputs * QUAD, direct->kernels->lanes)
              : direct->depth * direct->padded_outputs);
     direct->block = choose_block(direct);
-    TRY(strips_plan(preparation->arena, window, filter->input_channels, STRIP_PIXELS,
+    TRY(strips_plan(preparation->arena, window, filter->input_channels, choose_strip(direct),
                     &direct->strips));
     TRY(list_offsets(preparation->arena, direct));
     *method = (Method){

@@ -1,6 +1,7 @@
 #include "ops/matrix/float_layer.h"
 
 #include "graph/values.h"
+#include "kernels/denormals.h"
 #include "ops/matrix/float_steps.h"
 #include "ops/operands.h"
 
@@ -90,6 +91,7 @@ void float_layer_run(const FloatLayer *layer, void *const *operands, FilterCall 
         method->pack(method->state, &weights, packed);
         call.packed = packed;
     }
+    SCOPED_FLUSH_TO_ZERO();
     method->run(method->state, &call);
 }
 

@@ -2,6 +2,7 @@
  * side by side as channels. The runtimes have it in float only. */
 #include <string.h>
 
+#include "kernels/denormals.h"
 #include "ops/matrix/float_layer.h"
 #include "ops/operands.h"
 
@@ -86,6 +87,7 @@ static bool run(const void *parameters, const Call *call) {
     size_t slices = (size_t)volume->depth.output;
     size_t batch_step = (size_t)volume->depth.input * slice_pixels(volume) * volume->channels;
     float *stack = (float *)call->scratch + volume->stack_offset / sizeof(float);
+    SCOPED_FLUSH_TO_ZERO();
     for (size_t part = call->first_part; volume->packed && part < call->end_part; part++) {
         stack_slices(volume, (const float *)call->inputs[DATA] + part / slices * batch_step,
                      (int32_t)(part % slices), stack);

@@ -167,12 +167,20 @@ static double cost_of(const PanelKernels *kernels, const Filter *filter, size_t 
            weights * packing_cost + squares * points * (double)vectors * transform_cost;
 }
 
+/* Only small layers may take more than twice their own size. */
+static bool is_affordable(const Filter *filter, const WinogradForm *form) {
+    enum { MOST_GROWN_WEIGHTS = 3 << 20 };
+    size_t points = points_of(filter, form->side);
+    return points <= 2 * form->taps * form->taps ||
+           points * filter->input_channels * filter->output_channels <= MOST_GROWN_WEIGHTS;
+}
+
 const WinogradForm *winograd_form(const Backend *backend, const Filter *filter) {
     const PanelKernels *kernels = WIDE_KERNELS(panel_kernels, backend);
     const WinogradForm *forms = WIDE_KERNELS(winograd_kernels, backend)->forms, *best = NULL;
     for (const WinogradForm *form = forms; form < forms + WINOGRAD_FORMS; form++) {
         if (filter->groups == 1 && suits(&filter->window.rows, form) &&
-            suits(&filter->window.columns, form) &&
+            suits(&filter->window.columns, form) && is_affordable(filter, form) &&
             cost_of(kernels, filter, form->side) < cost_of(kernels, filter, best ? best->side : 1))
             best = form;
     }
