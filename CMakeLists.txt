@@ -18,7 +18,10 @@ add_compile_definitions(_GNU_SOURCE)
 # Exactness needs each float operation rounded as written.
 add_compile_options(-ffp-contract=off -fno-math-errno)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
-                    -Wno-missing-field-initializers -Werror)
+                    -Wno-missing-field-initializers)
+if(TARE_TESTS) # a newer compiler's new warning must not stop a user's build
+  add_compile_options(-Werror)
+endif()
 if(TARE_SANITIZE)
   add_compile_options(-O1 -g1 -fsanitize=${TARE_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${TARE_SANITIZE})
@@ -54,11 +57,9 @@ if(NOT TARE_CORE_ONLY)
   include(cmake/Dependencies.cmake)
 
   file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
-  if(command_sources)
-    add_executable(tare_command ${command_sources})
-    set_target_properties(tare_command PROPERTIES OUTPUT_NAME tare)
-    target_link_libraries(tare_command PRIVATE tare PkgConfig::popt)
-  endif()
+  add_executable(tare_command ${command_sources})
+  set_target_properties(tare_command PROPERTIES OUTPUT_NAME tare)
+  target_link_libraries(tare_command PRIVATE tare PkgConfig::popt)
 endif()
 
 if(TARE_TESTS)

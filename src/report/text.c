@@ -135,13 +135,12 @@ static void add_replacing(Text *text, const char *string, const char *special,
     SCOPED_TEXT(clean);
     add_printable(&clean, string, false);
     text->failed |= clean.failed;
-    for (string = text_string(&clean); *string;) {
-        size_t run = strcspn(string, special);
-        add_bytes(text, string, run);
-        string += run;
-        if (*string) add_printable(text, replacements[strchr(special, *string++) - special], false);
+    for (size_t at = 0; at < clean.size; at++) {
+        const char *found = strchr(special, clean.data[at]);
+        const char *piece = found ? replacements[found - special] : &clean.data[at];
+        add_bytes(text, piece, found ? strlen(piece) : 1);
     }
-}
+} // NOLINT(clang-analyzer-unix.Malloc): the analyser does not see scopes end
 
 void text_add_html(Text *text, const char *string) {
     static const char *const entities[] = {"&amp;", "&lt;", "&gt;", "&quot;", "&#39;"};
