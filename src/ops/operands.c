@@ -121,3 +121,11 @@ bool infer_same_shape(Operator *op) {
     op->outputs.items[0]->shape = op->inputs.items[0]->shape;
     return true;
 }
+
+bool infer_broadcast_shape(Operator *op) {
+    Shape shape = {0};
+    for (size_t slot = 0; slot < op->inputs.count; slot++)
+        TRY(broadcast_shapes(&shape, &op->inputs.items[slot]->shape, &shape));
+    op->outputs.items[0]->shape = shape;
+    return true;
+}

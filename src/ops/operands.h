@@ -39,4 +39,7 @@ bool broadcast_shapes(const Shape *a, const Shape *b, Shape *result) MUST_CHECK;
 /* An infer_shapes for operators whose output has the shape of input 0. */
 bool infer_same_shape(Operator *op) MUST_CHECK;
 
+/* An infer_shapes for operators whose inputs all broadcast to the output's shape. */
+bool infer_broadcast_shape(Operator *op) MUST_CHECK;
+
 #endif

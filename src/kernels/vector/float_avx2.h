@@ -30,3 +30,15 @@ ALWAYS_INLINE void floats_store_part(float *to, Floats vector, size_t count) {
     }
     if (count & 1) to[count - 1] = rest[0];
 }
+
+ALWAYS_INLINE Floats floats_sqrt(Floats vector) {
+    return _mm256_sqrt_ps(vector);
+}
+
+ALWAYS_INLINE Floats floats_round(Floats vector) {
+    return _mm256_round_ps(vector, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
+}
+
+ALWAYS_INLINE Floats floats_floor(Floats vector) {
+    return _mm256_floor_ps(vector);
+}

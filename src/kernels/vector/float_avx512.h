@@ -16,3 +16,15 @@ ALWAYS_INLINE Floats floats_max(Floats a, Floats b) {
 ALWAYS_INLINE void floats_store_part(float *to, Floats vector, size_t count) {
     _mm512_mask_storeu_ps(to, (uint16_t)((1U << count) - 1), vector);
 }
+
+ALWAYS_INLINE Floats floats_sqrt(Floats vector) {
+    return _mm512_sqrt_ps(vector);
+}
+
+ALWAYS_INLINE Floats floats_round(Floats vector) {
+    return _mm512_roundscale_ps(vector, _MM_FROUND_TO_NEAREST_INT);
+}
+
+ALWAYS_INLINE Floats floats_floor(Floats vector) {
+    return _mm512_roundscale_ps(vector, _MM_FROUND_TO_NEG_INF);
+}

@@ -17,3 +17,15 @@ ALWAYS_INLINE void floats_store_part(float *to, Floats vector, size_t count) {
     for (size_t lane = 0; lane < LANES; lane++)
         if (lane < count) to[lane] = vector[lane];
 }
+
+ALWAYS_INLINE Floats floats_sqrt(Floats vector) {
+    return vsqrtq_f32(vector);
+}
+
+ALWAYS_INLINE Floats floats_round(Floats vector) {
+    return vrndnq_f32(vector);
+}
+
+ALWAYS_INLINE Floats floats_floor(Floats vector) {
+    return vrndmq_f32(vector);
+}

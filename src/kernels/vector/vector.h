@@ -30,10 +30,20 @@ ALWAYS_INLINE Floats floats_select(Ints holds, Floats chosen, Floats otherwise) 
     return (Floats)((holds & (Ints)chosen) | (~holds & (Ints)otherwise));
 }
 
+ALWAYS_INLINE Floats floats_abs(Floats vector) {
+    return (Floats)((Ints)vector & INT32_MAX);
+}
+
+/* `size`, negated where `sign` is negative. */
+ALWAYS_INLINE Floats floats_with_sign(Floats size, Floats sign) {
+    return (Floats)((Ints)size ^ ((Ints)sign & INT32_MIN));
+}
+
 /* Each defines:
  *   floats_multiply_add(a, b, c)   a * b + c, fused where the CPU can
  *   floats_min(a, b), floats_max   b where either is NaN
- *   floats_store_part(to, v, n)    the first n lanes, n <= LANES */
+ *   floats_store_part(to, v, n)    the first n lanes, n <= LANES
+ *   floats_sqrt(v), floats_floor, floats_round   the last with ties to even */
 #if defined(VECTOR_AVX512)
 #include "kernels/vector/float_avx512.h"
 #elif defined(VECTOR_AVX2)
@@ -56,6 +66,23 @@ ALWAYS_INLINE Floats floats_load(const float *from) {
 
 ALWAYS_INLINE void floats_store(float *to, Floats vector) {
     memcpy(to, &vector, sizeof vector);
+}
+
+ALWAYS_INLINE Floats floats_from_ints(Ints vector) {
+    return __builtin_convertvector(vector, Floats);
+}
+
+/* Toward zero. Only for lanes that fit. */
+ALWAYS_INLINE Ints ints_from_floats(Floats vector) {
+    return __builtin_convertvector(vector, Ints);
+}
+
+/* Holds in the first `count` lanes, or in all if there are fewer. */
+ALWAYS_INLINE Ints first_lanes(size_t count) {
+    static const int32_t numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    Ints lanes;
+    memcpy(&lanes, numbers, sizeof lanes);
+    return lanes < (int32_t)(count < LANES ? count : LANES);
 }
 
 /* Keeps NaN. */

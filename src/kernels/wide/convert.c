@@ -1,0 +1,47 @@
+#include "kernels/wide/convert.h"
+
+#include "kernels/vector/map_loops.h"
+
+/* Ties go away from zero, and what no code could hold is cut short. */
+ALWAYS_INLINE Ints round_to_steps(Floats real, Floats scale) {
+    Floats steps = real / scale, size = floats_min(floats_abs(steps), floats_splat(0x1p17F));
+    Ints whole = ints_from_floats(size + 0x1.fffffep-2F);
+    return ints_negate_where(steps < 0, whole) & (steps == steps);
+}
+
+#define CONVERSION_OPERANDS                                                                        \
+    const Conversion conversion = *(const Conversion *)settings;                                   \
+    const float *scales = conversion.per_element ? inputs[1] : NULL;                               \
+    const int32_t *zero_points = conversion.per_element ? inputs[2] : NULL
+#define SCALE (scales ? floats_load(scales + at) : floats_splat(conversion.scale))
+#define ZERO_POINT (zero_points ? ints_load(zero_points + at) : ints_splat(conversion.zero_point))
+
+MAP_KERNEL(quantize) {
+    CONVERSION_OPERANDS;
+    const float *from = inputs[0];
+    STORE_INTS(output, conversion.type, count,
+               ints_add_wrapping(round_to_steps(floats_load(from + at), SCALE), ZERO_POINT))
+}
+
+MAP_KERNEL(dequantize) {
+    CONVERSION_OPERANDS;
+    const void *from = inputs[0];
+    STORE_FLOATS((float *)output, count,
+                 SCALE * floats_from_ints(ints_subtract_wrapping(
+                             ints_load_typed(from, at, conversion.type), ZERO_POINT)))
+}
+
+ALWAYS_INLINE Floats widen(Ints halves) {
+    Ints size = halves & 0x7FFF;
+    Ints bits = (size << 13) + ((127 - 15) << 23);
+    bits |= (size >= 0x7C00) & (Ints)floats_splat(__builtin_inff());
+    Floats subnormal = floats_from_ints(size) * 0x1p-24F;
+    return floats_with_sign(floats_select(size < 0x400, subnormal, (Floats)bits), (Floats)halves);
+}
+
+MAP_KERNEL(widen_halves) {
+    const int16_t *from = inputs[0];
+    STORE_FLOATS((float *)output, count, widen(ints_load_int16(from + at)))
+}
+
+const ConvertKernels KERNEL_TABLE(convert_kernels) = {quantize, dequantize, widen_halves};

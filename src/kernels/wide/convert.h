@@ -1,0 +1,21 @@
+/* Between floats and their narrower forms. */
+#ifndef KERNELS_WIDE_CONVERT_H
+#define KERNELS_WIDE_CONVERT_H
+
+#include "kernels/wide/map.h"
+
+typedef struct {
+    TareType type; /* of the codes */
+    float scale;
+    int32_t zero_point;
+    bool per_element; /* inputs 1 and 2 hold a scale and a zero point for each element */
+} Conversion;
+
+typedef struct {
+    MapKernel *quantize, *dequantize; /* Conversion; NaN gives the zero point */
+    MapKernel *widen_halves;
+} ConvertKernels;
+
+DECLARE_WIDE_KERNELS(ConvertKernels, convert_kernels);
+
+#endif

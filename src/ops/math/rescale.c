@@ -1,0 +1,136 @@
+#include "ops/math/rescale.h"
+
+#include <math.h>
+
+#include "base/numbers.h"
+#include "ops/activation.h"
+#include "ops/math/linear_form.h"
+#include "ops/operands.h"
+
+bool multiplier_of(double ratio, TareMultiplier *multiplier) {
+    *multiplier = tare_multiplier(ratio);
+    REQUIRE(isfinite(ratio) && multiplier->exponent <= 30,
+            "its scales give the multiplier %g, but the runtimes hold only those below 2^30; "
+            "quantize the model again with a wider range for the output",
+            ratio);
+    return true;
+}
+
+int32_t multiply_as(const CodeOutput *output, int32_t value, TareMultiplier multiplier) {
+    return (output->single_rounding ? tare_multiply_single : tare_multiply)(value, multiplier);
+}
+
+int32_t place_code(const CodeOutput *output, int32_t scaled) {
+    int64_t code = (int64_t)scaled + output->zero_point;
+    return (int32_t)CLAMP(code, output->low, output->high);
+}
+
+CodeInput code_input(const Tensor *tensor) {
+    return (CodeInput){tensor->type, tensor->quantization.zero_points[0], tare_multiplier(1)};
+}
+
+CodeOutput code_output(const Tensor *tensor, const Preparation *preparation) {
+    TareAffine codes = {.lowest = INT32_MIN, .highest = INT32_MAX};
+    if (type_is_code(tensor->type)) codes = tensor_affine(tensor);
+    return (CodeOutput){tensor->type, tare_multiplier(1), tensor->quantization.zero_points[0],
+                        codes.lowest, codes.highest,      preparation->single_rounding};
+}
+
+bool rescaling_of(const Operator *op, const Preparation *preparation, double ratio,
+                  CodeArithmetic *arithmetic) {
+    *arithmetic = (CodeArithmetic){.inputs = {code_input(op->inputs.items[0])},
+                                   .output = code_output(op->outputs.items[0], preparation)};
+    return multiplier_of(ratio, &arithmetic->output.multiplier);
+}
+
+/* Whether a ratio is taken in float32 or in double shows in a multiplier's last bits, and differs
+ * from one operator to the next. uint8 is LiteRT's, and the rest is TFLite Micro's. */
+typedef struct {
+    float left, right, output;
+} Scales;
+
+static bool describe_addition(const Operator *op, Scales scales, CodeArithmetic *arithmetic) {
+    TareType type = arithmetic->output.type;
+    arithmetic->subtracts = op->code == OP_SUB;
+    arithmetic->headroom = type == TARE_INT16 ? 15 : 20;
+    double shared = 2.0 * MAX(scales.left, scales.right);
+    double ratios[] = {scales.left / shared, scales.right / shared,
+                       shared / ldexp(scales.output, arithmetic->headroom)};
+    for (size_t i = 0; i < COUNT_OF(ratios) && arithmetic->subtracts && type != TARE_UINT8; i++)
+        ratios[i] = (float)MIN(ratios[i], 1);
+    arithmetic->inputs[0].multiplier = tare_multiplier(ratios[0]);
+    arithmetic->inputs[1].multiplier = tare_multiplier(ratios[1]);
+    arithmetic->output.multiplier = tare_multiplier(ratios[2]);
+    REQUIRE(arithmetic->output.multiplier.exponent <= 0,
+            "its output's scale %g is too fine for inputs of scales %g and %g, and the runtimes "
+            "abort on it; quantize the model again with a wider range for the output",
+            scales.output, scales.left, scales.right);
+    if (type == TARE_INT8) arithmetic->linear = linear_form_of(arithmetic);
+    return true;
+}
+
+static bool describe_squared_difference(Scales scales, CodeArithmetic *arithmetic) {
+    arithmetic->headroom = arithmetic->output.type == TARE_INT16 ? 0 : 7;
+    double shared = 2.0 * MAX(scales.left, scales.right);
+    arithmetic->inputs[0].multiplier = tare_multiplier(scales.left / shared);
+    arithmetic->inputs[1].multiplier = tare_multiplier(scales.right / shared);
+    return multiplier_of(shared * shared / ldexp(scales.output, 2 * arithmetic->headroom),
+                         &arithmetic->output.multiplier);
+}
+
+static double product_ratio(Scales scales, TareType type) {
+    if (type == TARE_UINT8) return scales.left * scales.right / scales.output;
+    return (double)scales.left * scales.right / scales.output;
+}
+
+static bool check_binary_types(const Operator *op) {
+    const Tensor *left = op->inputs.items[0], *right = op->inputs.items[1];
+    TRY(require_quantized(left) && require_quantized(right));
+    TRY(require_type(op->outputs.items[0], left->type) && require_quantized(op->outputs.items[0]));
+    bool may_be_narrower = op->code == OP_PRELU && left->type == TARE_INT16;
+    return require_type_in(right,
+                           TYPE_BIT(left->type) | (may_be_narrower ? TYPE_BIT(TARE_INT8) : 0));
+}
+
+bool binary_arithmetic_of(const Operator *op, const Preparation *preparation,
+                          CodeArithmetic *arithmetic) {
+    TRY(check_binary_types(op));
+    const Tensor *left = op->inputs.items[0], *right = op->inputs.items[1];
+    const Tensor *output = op->outputs.items[0];
+    *arithmetic =
+        (CodeArithmetic){{code_input(left), code_input(right)}, code_output(output, preparation)};
+    CodeBounds bounds;
+    TRY(activation_code_bounds(op->options.activation, output, &bounds));
+    arithmetic->output.low = bounds.low;
+    arithmetic->output.high = bounds.high;
+
+    Scales scales = {tensor_scale(left, 0), tensor_scale(right, 0), tensor_scale(output, 0)};
+    TareMultiplier *multiplier = &arithmetic->output.multiplier;
+    switch (op->code) {
+    case OP_ADD:
+    case OP_SUB: return describe_addition(op, scales, arithmetic);
+    case OP_MUL: return multiplier_of(product_ratio(scales, output->type), multiplier);
+    case OP_DIV: return multiplier_of(scales.left / (scales.right * scales.output), multiplier);
+    case OP_SQUARED_DIFFERENCE: return describe_squared_difference(scales, arithmetic);
+    case OP_PRELU:
+        TRY(multiplier_of(product_ratio(scales, output->type), &arithmetic->below));
+        scales.right = 1;
+        return multiplier_of(product_ratio(scales, output->type), multiplier);
+    default: return true;
+    }
+}
+
+bool require_fixed_output(const Operator *op, float scale, int32_t zero_point) {
+    TareAffine own = tensor_affine(op->outputs.items[0]);
+    REQUIRE(fabsf(own.scale - scale) <= 1e-3F * scale && own.zero_point == zero_point,
+            "its output has scale %g and zero point %d, but the runtimes need %g and %d", own.scale,
+            own.zero_point, scale, zero_point);
+    return true;
+}
+
+bool require_centred(const Tensor *tensor) {
+    REQUIRE(tensor->type != TARE_INT16 || !tensor->quantization.zero_points[0],
+            "int16 tensor \"%s\" has zero point %d, but the runtimes need 0", tensor->name,
+            tensor->quantization.zero_points[0]);
+    return true;
+}
