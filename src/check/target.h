@@ -27,11 +27,13 @@ typedef struct {
 
 struct Checker;
 
-/* What a target asks of one kind of operator, beyond the fields of Target. */
+/* What a target asks of one kind of operator. Zero asks nothing. */
 typedef struct {
-    OpCode code;
-    void (*check)(struct Checker *checker, const Operator *op); /* NULL ends a list of limits */
-} OperatorLimit;
+    uint8_t constant_slots; /* a bit for each input that must be a constant */
+    uint8_t max_rank, max_stride;
+    bool no_activation;
+    void (*check)(struct Checker *checker, const Operator *op); /* for all else */
+} OperatorLimits;
 
 typedef struct Target {
     const char *name;
@@ -48,12 +50,14 @@ typedef struct Target {
     int bias_bits;                   /* of an int64 bias, with its sign */
     size_t max_concatenation_inputs; /* SIZE_MAX for no limit */
     int max_rank;
+    bool static_shapes; /* but for the batch */
 
     const OperatorGroup *operators;
     const char *const *custom_operators; /* ends with NULL; or NULL */
     const uint8_t *last_versions;        /* by code, with 0 for 1; NULL if versions are ignored */
-    const OperatorLimit *limits;
-    void (*check_graph)(struct Checker *checker, const Graph *graph); /* or NULL */
+    const OperatorLimits *limits;        /* by code */
+    const OperatorGroup *rescaling;      /* those that, here, need not obey a same or fixed scale */
+    void (*check_tensor)(struct Checker *checker, const Tensor *tensor); /* or NULL */
 } Target;
 
 /* A layer's multiplier, input scale * weight scale / output scale, must stay below these. XNNPACK
@@ -74,11 +78,14 @@ extern const Target litert_target, micro_target, edgetpu_target, hexagon_target,
 /* NULL for a value outside the enumeration. */
 const Target *target_profile(TareTarget target);
 
-/* The types of data that the target has a builtin operator for; 0 if it lacks the operator. */
-TypeSet target_types(const Target *target, OpCode code);
+/* The types of the group that holds an operator, or 0. `groups` may be NULL. */
+TypeSet group_types(const OperatorGroup *groups, OpCode code);
 
 /* Whether the target has this operator, builtin or custom, for data of this type. */
 bool target_has(const Target *target, const Operator *op, TareType type);
+
+/* Whether the target has this builtin operator in the version that it holds. */
+bool target_has_version(const Target *target, const Operator *op);
 
 /* The accelerator whose compiler wrote this operator, or NULL. */
 const Target *compiled_for(const Operator *op);

@@ -2,12 +2,13 @@
 #ifndef TFLITE_DETAILS_H
 #define TFLITE_DETAILS_H
 
-#include "graph/graph.h"
 #include "tflite/schema.h"
+#include "tflite/tflite.h"
 
 typedef struct TensorDetails {
     const Record *record;
     Tensor as_read;
+    TensorQuirks quirks;
     /* The constants that hold its blockwise scales and zero points; or NULL. */
     const struct TensorDetails *block_tensors[BLOCK_TENSOR_COUNT];
 } TensorDetails;

@@ -18,16 +18,28 @@ static bool read_list(Arena *arena, const Graph *graph, const Value *indices, bo
     return true;
 }
 
+static void take_code(const Value *values, Operator *op) {
+    op->code = (OpCode)MAX(values[CODE_SHORT].scalar, values[CODE_BUILTIN].scalar);
+    op->version = (int)values[CODE_VERSION].scalar;
+    if (op->code == OP_CUSTOM) op->custom_name = text_or_empty(&values[CODE_CUSTOM_NAME]);
+}
+
 static bool read_code(const ModelReader *reader, int64_t index, Operator *op) {
     const Value *codes = &reader->root->values[MODEL_CODES];
     REQUIRE((size_t)index < codes->count, "it refers to operator code %lld of only %zu",
             (long long)index, codes->count);
-    const Value *values = codes->records[index].values;
-    int64_t code = MAX(values[CODE_SHORT].scalar, values[CODE_BUILTIN].scalar);
-    REQUIRE(code >= 0, "its operator code is negative");
-    op->code = (OpCode)code;
-    op->version = (int)values[CODE_VERSION].scalar;
-    if (op->code == OP_CUSTOM) op->custom_name = text_or_empty(&values[CODE_CUSTOM_NAME]);
+    take_code(codes->records[index].values, op);
+    REQUIRE((int)op->code >= 0, "its operator code is negative");
+    return true;
+}
+
+bool tflite_listed_operators(Arena *arena, const Model *model, Operator **operators,
+                             size_t *count) {
+    const ModelDetails *details = model->file_details;
+    *count = details ? details->record->values[MODEL_CODES].count : 0;
+    TRY(ALLOCATE(arena, *operators, *count));
+    for (size_t i = 0; i < *count; i++)
+        take_code(details->record->values[MODEL_CODES].records[i].values, &(*operators)[i]);
     return true;
 }
 

@@ -147,6 +147,24 @@ static bool read_tensor(ModelReader *reader, const Value *values, Tensor *tensor
            read_data(reader, values, tensor);
 }
 
+static TensorQuirks find_quirks(const ModelReader *reader, const Value *values,
+                                const Tensor *tensor) {
+    const Record *buffers = reader->root->values[MODEL_BUFFERS].records;
+    TensorQuirks quirks = {tensor->data_size &&
+                           buffers[values[TENSOR_BUFFER].count].values[BUFFER_OFFSET].count > 1};
+    if (!tensor->quantization.count) return quirks;
+    const Value *stated = values[TENSOR_QUANTIZATION].records->values;
+    int64_t axis = stated[QUANTIZATION_AXIS].scalar;
+    quirks.misstates_axis = axis < 0 || (tensor->shape.rank && axis >= tensor->shape.rank);
+    quirks.lacks_zero_points = stated[QUANTIZATION_ZERO_POINTS].count < tensor->quantization.count;
+    return quirks;
+}
+
+TensorQuirks tflite_quirks(const Tensor *tensor) {
+    const TensorDetails *details = tensor->file_details;
+    return details ? details->quirks : (TensorQuirks){0};
+}
+
 static const Record *quantization_details(const TensorDetails *details) {
     const Record *quantization = details->record->values[TENSOR_QUANTIZATION].records;
     return quantization ? quantization->values[QUANTIZATION_DETAILS].records : NULL;
@@ -178,6 +196,7 @@ bool read_tensors(ModelReader *reader, const Value *tensors, Graph *graph) {
         *tensor = (Tensor){i, text_or_empty(&record->values[TENSOR_NAME])};
         tensor->file_details = &details[i];
         TRY(read_tensor(reader, record->values, tensor) || fail_in_tensor(tensor));
+        details[i].quirks = find_quirks(reader, record->values, tensor);
         TRY(graph_add_tensor(graph, tensor, &added));
     }
     for (size_t i = 0; i < tensors->count; i++)

@@ -9,6 +9,18 @@
  * per-channel parameters match their axis. It points into `file`, which must outlive it. */
 bool tflite_read(Arena *arena, Bytes file, Model **model) MUST_CHECK;
 
+/* Ways of storing a tensor that the reader accepts and some runtime does not. */
+typedef struct {
+    bool data_follows_flatbuffer;
+    bool misstates_axis;
+    bool lacks_zero_points; /* it has fewer than scales */
+} TensorQuirks;
+TensorQuirks tflite_quirks(const Tensor *tensor);
+
+/* The file's list of operator codes, used or not, as operators without operands. */
+bool tflite_listed_operators(Arena *arena, const Model *model, Operator **operators,
+                             size_t *count) MUST_CHECK;
+
 /* Operators are written with the versions that they hold. The file shares nothing with the model.
  */
 bool tflite_write(Arena *arena, const Model *model, Bytes *file) MUST_CHECK;

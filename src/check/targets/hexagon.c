@@ -1,5 +1,5 @@
 /* LiteRT's delegate for Qualcomm's Hexagon DSP. */
-#include "check/target.h"
+#include "check/checker.h"
 
 /* clang-format off */
 static const OperatorGroup operators[] = {
@@ -27,6 +27,71 @@ static const uint8_t last_versions[OPCODE_COUNT] = {
 };
 /* clang-format on */
 
+static bool is_dilated(const Options *options) {
+    return options->dilation_height != 1 || options->dilation_width != 1;
+}
+
+static void check_convolution(Checker *checker, const Operator *op) {
+    require_limit(checker, op, !is_dilated(&op->options), "no dilation");
+}
+
+static void check_depthwise(Checker *checker, const Operator *op) {
+    const Options *options = &op->options;
+    bool dilated = is_dilated(options);
+    require_limit(checker, op, !dilated || largest_stride(op) == 1, "a stride of 1 with dilation");
+    require_limit(checker, op,
+                  options->depth_multiplier == 1 || (!dilated && dimension(operand(op, 0), 3) == 1),
+                  "a depth multiplier of 1, not %d", options->depth_multiplier);
+    require_limit(checker, op, dimension(operand(op, 1), 1) >= 2, "a filter at least 2 high");
+}
+
+static void check_dense(Checker *checker, const Operator *op) {
+    require_limit(checker, op, !op->options.keep_dims, "keep_num_dims to be off");
+    require_limit(checker, op, op->inputs.count == 3, "a third input, even if it is omitted");
+}
+
+static void check_max_pool(Checker *checker, const Operator *op) {
+    const Options *options = &op->options;
+    require_limit(checker, op,
+                  options->padding != PADDING_SAME ||
+                      (options->filter_height <= 12 && options->filter_width <= 12),
+                  "a window of at most 12x12 with SAME padding, not %dx%d", options->filter_height,
+                  options->filter_width);
+}
+
+static void check_strided_slice(Checker *checker, const Operator *op) {
+    require_limit(checker, op, !op->options.ellipsis_mask && !op->options.new_axis_mask,
+                  "no ellipsis and no new axis");
+}
+
+static void check_is_second_version(Checker *checker, const Operator *op) {
+    require_limit(checker, op, op->version >= 2, "version 2, not %d", op->version);
+}
+
+static const OperatorLimits limits[OPCODE_COUNT] = {
+    [OP_AVERAGE_POOL_2D] = {.no_activation = true},
+    [OP_CONV_2D] = {.constant_slots = SLOT(1), .max_stride = 3, .check = check_convolution},
+    [OP_DEPTHWISE_CONV_2D] = {.constant_slots = SLOT(1), .max_stride = 3, .check = check_depthwise},
+    [OP_FULLY_CONNECTED] = {.constant_slots = SLOT(2), .check = check_dense},
+    [OP_L2_NORMALIZATION] = {.no_activation = true},
+    [OP_MAX_POOL_2D] = {.no_activation = true, .check = check_max_pool},
+    [OP_MEAN] = {.constant_slots = SLOT(1)},
+    [OP_MIRROR_PAD] = {.constant_slots = SLOT(1)},
+    [OP_PAD] = {.constant_slots = SLOT(1)},
+    [OP_RELU] = {.check = check_is_second_version},
+    [OP_RESIZE_BILINEAR] = {.constant_slots = SLOT(1)},
+    [OP_RESIZE_NEAREST_NEIGHBOR] = {.constant_slots = SLOT(1)},
+    [OP_RSQRT] = {.check = check_is_second_version},
+    [OP_SLICE] = {.constant_slots = SLOT(1) | SLOT(2)},
+    [OP_SPLIT] = {.constant_slots = SLOT(0)},
+    [OP_SQUARED_DIFFERENCE] = {.check = check_is_second_version},
+    [OP_STRIDED_SLICE] = {.constant_slots = SLOT(1) | SLOT(2) | SLOT(3),
+                          .check = check_strided_slice},
+    [OP_TRANSPOSE_CONV] = {.max_stride = 3},
+};
+
+static const OperatorGroup rescaling[] = {GROUP(INT8 | UINT8, OP_CONCATENATION, OP_RELU6), {0}};
+
 const Target hexagon_target = {
     .name = "hexagon",
     .title = "the Hexagon delegate",
@@ -37,4 +102,7 @@ const Target hexagon_target = {
     .max_rank = 4,
     .last_versions = last_versions,
     .operators = operators,
+    .limits = limits,
+    .rescaling = rescaling,
+    .static_shapes = true,
 };

@@ -1,5 +1,8 @@
 /* LiteRT with XNNPACK, its default delegate. */
-#include "check/target.h"
+#include <math.h>
+
+#include "check/checker.h"
+#include "tflite/tflite.h"
 
 /* clang-format off */
 static const OperatorGroup operators[] = {
@@ -77,6 +80,69 @@ static const char *const custom_operators[] = {
     "TFLite_Detection_PostProcess", "AudioSpectrogram",       "Mfcc",           "NumericVerify",
     "Convolution2DTransposeBias",   "MaxPoolingWithArgmax2D", "MaxUnpooling2D", NULL};
 
+static const OperatorGroup rescaling[] = {GROUP(INT8 | UINT8, OP_TANH),
+                                          GROUP(UINT8, OP_CONCATENATION, OP_SOFTMAX),
+                                          GROUP(INT8 | UINT8 | INT16, OP_RELU6),
+                                          {0}};
+
+static void check_layer(Checker *checker, const Operator *op) {
+    const FilterRule *slots = filter_of(op);
+    const Tensor *weights = operand(op, slots->weights_slot);
+    double largest = largest_multiplier(op);
+    if (weights->data && type_bits(operand(op, slots->data_slot)->type) == 8 &&
+        largest >= MAX_LAYER_MULTIPLIER)
+        flag(checker, RULE_MULTIPLIER, EFFECT_REFUSED, op, NULL,
+             "input scale * weight scale / output scale reaches %.3g, and from %g XNNPACK fails "
+             "to allocate the model",
+             largest, MAX_LAYER_MULTIPLIER);
+}
+
+static void check_convolution(Checker *checker, const Operator *op) {
+    check_layer(checker, op);
+    require_limit(checker, op, operator_input(op, 2) || !is_affine(operand(op, 0)), "a bias");
+}
+
+static void check_delegated(Checker *checker, const Operator *op, double ratio, double least) {
+    if (type_bits(result(op)->type) == 8 && (ratio < least || ratio >= MAX_LAYER_MULTIPLIER))
+        flag(checker, RULE_DELEGATE, EFFECT_WARNING, op, NULL,
+             "its ratio of scales, %.3g, is outside XNNPACK's %.3g to %g", ratio, least,
+             MAX_LAYER_MULTIPLIER);
+}
+
+static void check_sum(Checker *checker, const Operator *op) {
+    if (!all_affine(op)) return;
+    double first = scale_ratio(op, 0), second = scale_ratio(op, 1);
+    check_delegated(checker, op,
+                    fmin(first, second) < 0x1p-10 ? fmin(first, second) : fmax(first, second),
+                    0x1p-10);
+}
+
+static void check_product(Checker *checker, const Operator *op) {
+    if (all_affine(op))
+        check_delegated(checker, op, scale_ratio(op, 0) * tensor_scale(operand(op, 1), 0), 0x1p-16);
+}
+
+static void check_tensor(Checker *checker, const Tensor *tensor) {
+    TensorQuirks quirks = tflite_quirks(tensor);
+    if (quirks.misstates_axis || quirks.lacks_zero_points)
+        flag(checker, RULE_STORAGE, EFFECT_REFUSED, NULL, tensor, "the file gives it %s",
+             quirks.misstates_axis ? "a quantized axis that it does not have"
+                                   : "fewer zero points than scales");
+    if (tensor->is_variable && tensor->data)
+        flag(checker, RULE_STORAGE, EFFECT_REFUSED, NULL, tensor,
+             "it is a variable with initial data");
+}
+
+static const OperatorLimits limits[OPCODE_COUNT] = {
+    [OP_CONV_2D] = {.check = check_convolution},
+    [OP_DEPTHWISE_CONV_2D] = {.check = check_layer},
+    [OP_TRANSPOSE_CONV] = {.check = check_layer},
+    [OP_FULLY_CONNECTED] = {.check = check_layer},
+    [OP_ADD] = {.check = check_sum},
+    [OP_SUB] = {.check = check_sum},
+    [OP_MUL] = {.check = check_product},
+};
+
 const Target litert_target = {
     .name = "litert",
     .title = "LiteRT",
@@ -92,4 +158,7 @@ const Target litert_target = {
     .custom_operators = custom_operators,
     .last_versions = last_versions,
     .operators = operators,
+    .limits = limits,
+    .rescaling = rescaling,
+    .check_tensor = check_tensor,
 };

@@ -1,5 +1,8 @@
 /* TFLite Micro with its reference kernels. */
-#include "check/target.h"
+#include <math.h>
+
+#include "check/checker.h"
+#include "tflite/tflite.h"
 
 /* clang-format off */
 static const OperatorGroup operators[] = {
@@ -29,6 +32,65 @@ static const OperatorGroup operators[] = {
 
 static const char *const custom_operators[] = {"TFLite_Detection_PostProcess", NULL};
 
+static void check_softmax(Checker *checker, const Operator *op) {
+    const Tensor *input = operand(op, 0);
+    if (input->type != TARE_INT8 || !is_affine(input)) return;
+    double step = (double)op->options.beta * tensor_scale(input, 0);
+    if (step <= 0x1p-26)
+        flag(checker, RULE_MULTIPLIER, EFFECT_REFUSED, op, NULL,
+             "beta * input scale is %.3g, and the kernel aborts unless it exceeds 2^-26", step);
+    size_t row = shape_channels(&input->shape);
+    if (row < MAX_SOFTMAX_SUM) return;
+    bool always = (double)row * exp(-UINT8_MAX * step) >= MAX_SOFTMAX_SUM;
+    flag(checker, RULE_SOFTMAX_ROW, always ? EFFECT_REFUSED : EFFECT_WARNING, op, NULL,
+         "its rows hold %zu values, and the kernel aborts when %d are about as large as the "
+         "largest%s",
+         row, MAX_SOFTMAX_SUM, always ? ", as at this input scale they always are" : "");
+}
+
+static void check_quantize(Checker *checker, const Operator *op) {
+    require_limit(checker, op,
+                  operand(op, 0)->type != TARE_FLOAT32 || result(op)->type != TARE_UINT8,
+                  "an int8 step between float32 and uint8");
+    require_limit(checker, op, result(op)->quantization.count <= 1, "one scale for the output");
+}
+
+static void check_dequantize(Checker *checker, const Operator *op) {
+    if (operand(op, 0)->quantization.count > 1)
+        flag(checker, RULE_AXIS, EFFECT_WRONG, op, operand(op, 0),
+             "it has %zu scales, and TFLite Micro uses only the first",
+             operand(op, 0)->quantization.count);
+}
+
+static void check_tensor(Checker *checker, const Tensor *tensor) {
+    if (tflite_quirks(tensor).data_follows_flatbuffer)
+        flag(checker, RULE_STORAGE, EFFECT_WRONG, NULL, tensor,
+             "its data follows the flatbuffer, where TFLite Micro does not look");
+    if (tensor->sparsity)
+        flag(checker, RULE_STORAGE, EFFECT_WRONG, NULL, tensor,
+             "it is sparse, and TFLite Micro reads it as dense");
+}
+
+static const OperatorLimits limits[OPCODE_COUNT] = {
+    [OP_BROADCAST_TO] = {.constant_slots = SLOT(1), .max_rank = 5},
+    [OP_CONCATENATION] = {.max_rank = 6, .no_activation = true},
+    [OP_DEQUANTIZE] = {.check = check_dequantize},
+    [OP_EXPAND_DIMS] = {.constant_slots = SLOT(1)},
+    [OP_FILL] = {.constant_slots = SLOT(0)},
+    [OP_L2_NORMALIZATION] = {.max_rank = 4, .no_activation = true},
+    [OP_PAD] = {.constant_slots = SLOT(1), .max_rank = 5},
+    [OP_PADV2] = {.constant_slots = SLOT(1), .max_rank = 5},
+    [OP_QUANTIZE] = {.check = check_quantize},
+    [OP_RESIZE_BILINEAR] = {.constant_slots = SLOT(1)},
+    [OP_RESIZE_NEAREST_NEIGHBOR] = {.constant_slots = SLOT(1)},
+    [OP_SLICE] = {.max_rank = 5},
+    [OP_SOFTMAX] = {.check = check_softmax},
+    [OP_SPLIT] = {.constant_slots = SLOT(0)},
+    [OP_SPLIT_V] = {.constant_slots = SLOT(2)},
+    [OP_STRIDED_SLICE] = {.constant_slots = SLOT(1) | SLOT(2) | SLOT(3), .max_rank = 4},
+    [OP_TRANSPOSE] = {.constant_slots = SLOT(1), .max_rank = 5},
+};
+
 const Target micro_target = {
     .name = "micro",
     .title = "TFLite Micro",
@@ -41,4 +103,6 @@ const Target micro_target = {
     .max_rank = MAX_RANK,
     .custom_operators = custom_operators,
     .operators = operators,
+    .limits = limits,
+    .check_tensor = check_tensor,
 };
