@@ -1,5 +1,6 @@
 /* Rules for how data flows through a graph: shapes, float islands and needless conversions. */
 #include "check/checker.h"
+#include "check/shapes.h"
 
 static bool is_integer_step(const Operator *op) {
     return op->code != OP_QUANTIZE && op->code != OP_DEQUANTIZE && type_is_code(data_type(op)) &&
@@ -50,23 +51,6 @@ static void check_requantization(Checker *checker, const Operator *op) {
              producer->position, operator_name(producer));
 }
 
-/* Marks the outputs as known if the file states the shapes that the operator gives them. */
-static bool infer_shapes(const Operator *op, bool *known) {
-    SCOPED_ARENA(scratch);
-    Operator copy = *op;
-    Tensor *outputs;
-    TRY(ALLOCATE(&scratch, outputs, op->outputs.count) &&
-        ALLOCATE(&scratch, copy.outputs.items, op->outputs.count));
-    for (size_t i = 0; i < op->outputs.count; i++) {
-        outputs[i] = *op->outputs.items[i];
-        copy.outputs.items[i] = &outputs[i];
-    }
-    TRY(op_infer_shapes(&copy));
-    for (size_t i = 0; i < op->outputs.count; i++)
-        known[outputs[i].index] = shape_equal(&outputs[i].shape, &op->outputs.items[i]->shape);
-    return true;
-}
-
 /* Runtimes work shapes out for themselves, so a stated shape counts only once it is confirmed. */
 static void check_operands(Checker *checker, const Operator *op, bool *known) {
     for (size_t slot = 0; slot < op->inputs.count; slot++) {
@@ -74,7 +58,13 @@ static void check_operands(Checker *checker, const Operator *op, bool *known) {
         if (!input || input->data || input->is_variable) continue;
         if (!known[input->index] || INDEX_TYPES & TYPE_BIT(input->type)) return;
     }
-    if (operator_subgraph_count(op) || infer_shapes(op, known)) return;
+    if (operator_subgraph_count(op)) return;
+    bool confirmed;
+    if (confirm_shapes(op, &confirmed)) {
+        for (size_t i = 0; i < op->outputs.count; i++)
+            known[op->outputs.items[i]->index] = confirmed;
+        return;
+    }
     if (last_error()->status == TARE_INVALID)
         flag(checker, RULE_OPERANDS, EFFECT_REFUSED, op, NULL, "%s", last_error()->message);
     checker->out_of_memory |= last_error()->status == TARE_NO_MEMORY;

@@ -3,8 +3,7 @@
 #include <stdio.h>
 
 #include "base/numbers.h"
-#include "tflite/flatbuffer.h"
-#include "tflite/tflite.h"
+#include "tflite/details.h"
 
 #define RUNTIME_VERSION "min_runtime_version"
 #define DESCRIPTION "TFLITE_METADATA"
@@ -95,6 +94,13 @@ static bool refresh_description(Model *model) {
     memset(copy + (count - metadata->content.data), 0, WORD);
     metadata->content.data = copy;
     return true;
+}
+
+bool tflite_appended_files(Arena *arena, const Model *model, Zip *zip) {
+    const ModelDetails *details = model->file_details;
+    *zip = (Zip){0};
+    return !details || !zip_is_present(details->file) || zip_read(arena, details->file, zip) ||
+           FAIL_IN("the model's appended files");
 }
 
 int tflite_needed_release(const Model *model) {

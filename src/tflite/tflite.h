@@ -2,6 +2,7 @@
 #ifndef TFLITE_TFLITE_H
 #define TFLITE_TFLITE_H
 
+#include "base/zip.h"
 #include "graph/graph.h"
 
 /* Checks every offset, index and size. In the model every name is a string, a dense constant's
@@ -16,6 +17,9 @@ typedef struct {
     bool lacks_zero_points; /* it has fewer than scales */
 } TensorQuirks;
 TensorQuirks tflite_quirks(const Tensor *tensor);
+
+/* The archive of label files that follows the model. Its `file` is empty if there is none. */
+bool tflite_appended_files(Arena *arena, const Model *model, Zip *zip) MUST_CHECK;
 
 /* The file's list of operator codes, used or not, as operators without operands. */
 bool tflite_listed_operators(Arena *arena, const Model *model, Operator **operators,

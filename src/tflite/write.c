@@ -1,5 +1,4 @@
 #include "base/numbers.h"
-#include "base/zip.h"
 #include "tflite/tflite.h"
 #include "tflite/writer.h"
 
@@ -183,10 +182,8 @@ bool tflite_write_within(Arena *arena, const Model *model, size_t limit, Bytes *
         flat_size = flatbuffer_write(root, MODEL_IDENTIFIER, NULL);
         REQUIRE_SUPPORT(flat_size <= MAX_FLATBUFFER_SIZE, "the model's graphs exceed 2 GB");
     }
-    const ModelDetails *details = model->file_details;
-    Zip zip = {0};
-    if (details && zip_is_present(details->file))
-        TRY(zip_read(&scratch, details->file, &zip) || FAIL_IN("the model's appended files"));
+    Zip zip;
+    TRY(tflite_appended_files(&scratch, model, &zip));
     size_t zip_start = place_outside(&writer, root, flat_size, NULL);
     size_t size = zip_start + zip.file.size - zip.start;
     uint8_t *data;
