@@ -19,7 +19,8 @@ typedef struct {
     PlanMode mode;
     const bool *kept; /* by tensor index, or NULL */
     bool single_rounding;
-    Pool *pool; /* threads that pack the weights, or NULL */
+    Pool *pool;     /* threads that pack the weights, or NULL */
+    bool is_called; /* for engine/control.c */
 } PlanOptions;
 
 /* The graph must be settled, and must outlive the plan. Any number of runners may share a plan. */

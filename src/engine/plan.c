@@ -26,6 +26,7 @@ bool plan_create(Arena *arena, const Graph *graph, const PlanOptions *options, P
     TRY(pool_for(options->pool, plan->stage_count, prepare_stage, plan));
     for (size_t i = 0; i < plan->stage_count; i++)
         reserve_scratch(plan, &plan->stages[i]);
+    TRY(control_plan(arena, graph, options, &plan->control));
     *created = plan;
     return plan_memory(arena, plan);
 }

@@ -2,7 +2,7 @@
 #ifndef ENGINE_PLAN_H
 #define ENGINE_PLAN_H
 
-#include "engine/engine.h"
+#include "engine/control.h"
 #include "engine/stage.h"
 
 #define NO_OFFSET SIZE_MAX
@@ -11,6 +11,7 @@ struct Plan {
     const Graph *graph;
     PlanOptions options;
     const Backend *backend;
+    const ControlPlan *control;
     Stage *stages;
     size_t stage_count;
     size_t *offsets; /* by tensor index, into a runner's memory; NO_OFFSET for constants */

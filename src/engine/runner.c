@@ -9,6 +9,7 @@ enum { NOTICE_KINDS = 1 };
 struct Runner {
     const Plan *plan;
     Pool *pool;
+    Control *control;
     uint8_t *memory;
     void **addresses; /* by tensor index */
     void **inputs;
@@ -51,6 +52,7 @@ bool runner_create(Arena *arena, const Plan *plan, Pool *pool, Runner **created)
         REQUIRE(!input->data, "the input \"%s\" is a constant", input->name);
         runner->inputs[i] = runner_tensor(runner, input);
     }
+    TRY(control_create(arena, plan->control, pool, &runner->control));
     runner_reset(runner);
     *created = runner;
     return true;
@@ -72,6 +74,7 @@ void runner_bind(Runner *runner, const Tensor *tensor, void *memory) {
 }
 
 void runner_reset(Runner *runner) {
+    control_reset(runner->control);
     const Graph *graph = runner->plan->graph;
     for (size_t i = 0; i < graph->tensor_count; i++) {
         const Tensor *tensor = graph->tensors[i];
@@ -122,7 +125,10 @@ bool runner_run_span(Runner *runner, size_t first, size_t end, const Observer *o
     TRY(fit_scratch(runner));
     for (size_t i = first; i < end; i++) {
         const Stage *stage = &runner->plan->stages[i];
-        if (!stage_is_skipped(runner->plan, stage)) TRY(run_stage(runner, stage));
+        if (runner->control && op_is_control(stage->op))
+            TRY(control_run(runner->control, runner->plan->graph, stage->op, runner, observer));
+        else if (!stage_is_skipped(runner->plan, stage))
+            TRY(run_stage(runner, stage));
         if (observer) TRY(observer->after(observer->context, stage->op, runner));
     }
     return true;
@@ -133,7 +139,8 @@ bool runner_run(Runner *runner) {
 }
 
 const Operator *runner_notice(const Runner *runner, Notice notice) {
-    return runner->noticed[__builtin_ctz(notice)];
+    const Operator *own = runner->noticed[__builtin_ctz(notice)];
+    return own ? own : control_notice(runner->control, notice);
 }
 
 static double now(void) {
