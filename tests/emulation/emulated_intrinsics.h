@@ -40,4 +40,38 @@ EMULATE_WIDENING(emulated_cvtepu8_epi32, simde__m128i, uint8_t)
 #define _mm512_cvtepi16_epi32 emulated_cvtepi16_epi32
 EMULATE_WIDENING(emulated_cvtepi16_epi32, simde__m256i, int16_t)
 
+#undef _mm512_cvtepu8_epi16
+#define _mm512_cvtepu8_epi16(vector) (_mm512_cvtepi8_epi16(vector) & 0x00FF00FF00FF00FF)
+
+/* Each 32-bit lane gains the products of its pieces, without saturation. */
+#define EMULATE_DOT(name, Vector, Left, Right)                                                     \
+    __attribute__((noinline, unused)) static Vector name(Vector sums, Vector left, Vector right) { \
+        uint32_t lanes[sizeof sums / 4];                                                           \
+        Left a[sizeof left / sizeof(Left)];                                                        \
+        Right b[sizeof right / sizeof(Right)];                                                     \
+        memcpy(lanes, &sums, sizeof lanes);                                                        \
+        memcpy(a, &left, sizeof a);                                                                \
+        memcpy(b, &right, sizeof b);                                                               \
+        for (size_t i = 0; i < sizeof a / sizeof *a; i++)                                          \
+            lanes[i * sizeof *a / 4] += (uint32_t)(a[i] * b[i]);                                   \
+        memcpy(&sums, lanes, sizeof sums);                                                         \
+        return sums;                                                                               \
+    }
+
+#undef _mm256_dpbusd_avx_epi32
+#define _mm256_dpbusd_avx_epi32 emulated_dpbusd_256
+EMULATE_DOT(emulated_dpbusd_256, simde__m256i, uint8_t, int8_t)
+
+#undef _mm256_dpwssd_avx_epi32
+#define _mm256_dpwssd_avx_epi32 emulated_dpwssd_256
+EMULATE_DOT(emulated_dpwssd_256, simde__m256i, int16_t, int16_t)
+
+#undef _mm512_dpbusd_epi32
+#define _mm512_dpbusd_epi32 emulated_dpbusd_512
+EMULATE_DOT(emulated_dpbusd_512, simde__m512i, uint8_t, int8_t)
+
+#undef _mm512_dpwssd_epi32
+#define _mm512_dpwssd_epi32 emulated_dpwssd_512
+EMULATE_DOT(emulated_dpwssd_512, simde__m512i, int16_t, int16_t)
+
 #endif

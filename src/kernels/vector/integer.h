@@ -20,6 +20,13 @@ ALWAYS_INLINE Ints ints_load(const void *from) {
     return vector;
 }
 
+/* The same four bytes in every lane. */
+ALWAYS_INLINE Ints ints_load_splat(const void *from) {
+    int32_t value;
+    memcpy(&value, from, sizeof value);
+    return ints_splat(value);
+}
+
 ALWAYS_INLINE void ints_store(void *to, Ints vector) {
     memcpy(to, &vector, sizeof vector);
 }

@@ -1,5 +1,6 @@
 /* The descriptors of convolutions, dense layers and matrix products. */
 #include "ops/matrix/float_steps.h"
+#include "ops/matrix/integer/steps.h"
 
 static bool infer_layer(Operator *op) {
     Layer layer;
@@ -45,12 +46,16 @@ static uint64_t count_batch_product_macs(const Operator *op) {
 static bool prepare_layer(const Operator *op, const Preparation *preparation, Step *step) {
     Layer layer;
     TRY(layer_of(op, &layer));
+    if (type_is_code(layer.input->type) && op->code != OP_CUSTOM)
+        return prepare_integer_layer(op, &layer, preparation, step);
     return prepare_float_layer(&layer, preparation, step);
 }
 
 static bool prepare_batch_product(const Operator *op, const Preparation *preparation, Step *step) {
     BatchProduct product;
     TRY(batch_product_of(op, &product));
+    if (type_is_code(product.left->type))
+        return prepare_integer_batch_product(&product, preparation, step);
     return prepare_float_batch_product(&product, preparation, step);
 }
 

@@ -1,0 +1,323 @@
+/* Chooses a convolution's kernels, panels and blocks. */
+#include <string.h>
+
+#include "base/numbers.h"
+#include "ops/matrix/integer/convolution.h"
+
+enum {
+    FEW_PIXELS = 3, /* up to here, loading the weights is the limit */
+    FIRST_CACHE_BUDGET = 16 << 10,
+    SECOND_CACHE_BUDGET = 200 << 10,
+    MOST_BLOCK_PIXELS = 256,
+    DEPTHWISE_BLOCK_COLUMNS = 16,
+};
+
+static size_t output_pixels(const Window *window) {
+    return (size_t)window->batches * (size_t)window->rows.output * (size_t)window->columns.output;
+}
+
+/* This also bounds the padding that is staged, whatever the dilation. */
+static void drop_padding_taps(WindowAxis *axis, ptrdiff_t *origin, ptrdiff_t stride) {
+    int32_t first = window_taps_inside(axis, axis->output - 1).first;
+    int32_t end = window_taps_inside(axis, 0).end;
+    first = MIN(first, axis->taps - 1);
+    axis->taps = MAX(end - first, 1);
+    axis->before -= first * axis->dilation;
+    *origin += first * stride;
+}
+
+static bool is_identity(const WindowAxis *axis) {
+    return axis->taps == 1 && axis->before == 0 && axis->input == axis->output &&
+           (axis->stride == 1 || axis->input == 1);
+}
+
+/* Where each pixel depends on itself alone, all are one row. */
+static void simplify_window(ConvolutionTask *task) {
+    Window *window = &task->window;
+    drop_padding_taps(&window->rows, &task->filter.origin, task->filter.row_stride);
+    drop_padding_taps(&window->columns, &task->filter.origin, task->filter.column_stride);
+    const OutputLayout *output = &task->output;
+    bool is_dense = output->row_stride == (size_t)window->columns.output * output->pixel_stride &&
+                    output->batch_stride == (size_t)window->rows.output * output->row_stride;
+    if (!is_dense || !is_identity(&window->rows) || !is_identity(&window->columns)) return;
+    int32_t pixels = (int32_t)output_pixels(window);
+    *window = (Window){1, {1, 1, 1, 1, 1, 0, 0}, {pixels, pixels, 1, 1, 1, 0, 0}};
+}
+
+static DotForm choose_form(const Convolution *plan) {
+    const ConvolutionTask *task = &plan->task;
+    bool fits = task->codes.type == TARE_CODES_INT8 && task->filter.zero_point == 0;
+    bool saves_loads = !plan->depthwise && output_pixels(&task->window) <= FEW_PIXELS &&
+                       task->filter.avoids_lowest && plan->multiplying->dense[FORM_BYTES][0];
+    return fits && (plan->multiplying->has_byte_dot || saves_loads) ? FORM_BYTES : FORM_SHORTS;
+}
+
+static size_t group_length(const Convolution *plan) {
+    return plan->form == FORM_BYTES ? 4 : 2;
+}
+
+static size_t greatest_common_divisor(size_t a, size_t b) {
+    return b ? greatest_common_divisor(b, a % b) : a;
+}
+
+static StagedAxis staged_axis(const WindowAxis *axis, size_t taps_in_group) {
+    size_t taps = divide_up((size_t)axis->taps, taps_in_group);
+    size_t spacing = taps > 1 ? taps_in_group * (size_t)axis->dilation : 0;
+    size_t pitch = greatest_common_divisor((size_t)axis->stride, spacing);
+    return (StagedAxis){taps, pitch, (size_t)axis->stride / pitch, spacing / pitch};
+}
+
+static bool suits_winograd(const Convolution *plan) {
+    const ConvolutionTask *task = &plan->task;
+    const StagedAxis plain = {3, 1, 1, 1};
+    size_t largest = task->codes.type == TARE_CODES_INT8 ? 128 : 255;
+    size_t largest_sum = WINOGRAD_TAPS * task->input_channels * largest * largest;
+    return plan->form == FORM_SHORTS && task->codes.type != TARE_CODES_INT16 && task->groups == 1 &&
+           task->filter.is_constant && !memcmp(&plan->rows, &plain, sizeof plain) &&
+           !memcmp(&plan->columns, &plain, sizeof plain) && task->input_channels >= 8 &&
+           task->window.rows.output >= 4 && task->window.columns.output >= 4 &&
+           4 * largest_sum <= INT32_MAX;
+}
+
+static FinishFunction *choose_finish(const Convolution *plan, const Panel *panel, int size) {
+    const OutputCodes *codes = &plan->task.codes;
+    if (plan->task.wide) return plan->finishing->wide;
+    if (codes->type == TARE_CODES_INT16 || codes->single_rounding) return plan->finishing->general;
+    for (size_t lane = panel->lane; lane < panel->lane + panel->channels; lane++)
+        if (plan->exponents[lane] >= 0) return plan->finishing->general;
+    return codes->low == codes->zero_point ? plan->finishing->rectified[size]
+                                           : plan->finishing->two_sided[size];
+}
+
+static StageFunction *choose_interleaving(const Convolution *plan, const StageKernels *staging,
+                                          int size) {
+    if (plan->form == FORM_BYTES) return staging->quads[size];
+    return plan->task.codes.type == TARE_CODES_INT16 ? staging->pairs_of_shorts[size]
+                                                     : staging->pairs_of_bytes[size];
+}
+
+/* The widest panel that the channels left fill, but for part of a vector. */
+static void add_panel(Convolution *plan, const StageKernels *staging, size_t channel, size_t end) {
+    const MultiplyKernels *kernels = plan->multiplying;
+    int size =
+        output_pixels(&plan->task.window) <= FEW_PIXELS ? PANEL_SIZES - 1 : kernels->widest_panel;
+    if (plan->depthwise) size = DEPTHWISE_PANEL_SIZES - 1;
+    while ((size_t)1 << size > divide_up(end - channel, kernels->lanes))
+        size--;
+    size_t width = kernels->lanes << size;
+    Panel *panel = &plan->panels[plan->panel_count++];
+    *panel = (Panel){channel, MIN(width, end - channel), (size_t)1 << size, plan->lanes};
+    for (size_t i = 0; i < width; i++) {
+        TareMultiplier multiplier = {0};
+        if (i < panel->channels) multiplier = plan->task.multipliers[channel + i];
+        plan->mantissas[plan->lanes] = multiplier.mantissa;
+        plan->exponents[plan->lanes++] = multiplier.mantissa ? multiplier.exponent : -1;
+    }
+    plan->widest = MAX(plan->widest, width);
+    panel->finish = choose_finish(plan, panel, size);
+    panel->multiply =
+        (plan->depthwise ? kernels->depthwise[plan->form] : kernels->dense[plan->form])[size];
+    if (plan->depthwise) panel->stage = choose_interleaving(plan, staging, size);
+}
+
+static bool plan_panels(Arena *arena, Convolution *plan, const StageKernels *staging) {
+    const ConvolutionTask *task = &plan->task;
+    size_t groups = plan->depthwise ? 1 : task->groups, outputs = task->output_channels / groups;
+    size_t vectors = groups * divide_up(outputs, plan->multiplying->lanes);
+    TRY(ALLOCATE(arena, plan->panels, vectors));
+    TRY(ALLOCATE(arena, plan->mantissas, vectors * plan->multiplying->lanes));
+    TRY(ALLOCATE(arena, plan->exponents, vectors * plan->multiplying->lanes));
+    size_t group_bytes = task->input_channels / groups * GROUP_BYTES / group_length(plan);
+    for (size_t group = 0, channel = 0; group < groups; group++) {
+        while (channel < (group + 1) * outputs) {
+            add_panel(plan, staging, channel, (group + 1) * outputs);
+            plan->panels[plan->panel_count - 1].staged_offset = group * group_bytes;
+            channel += plan->panels[plan->panel_count - 1].channels;
+        }
+    }
+    return true;
+}
+
+/* The length of the fewest equal pieces that are no longer than `most`. */
+static size_t even_piece(size_t length, size_t most) {
+    return divide_up(length, divide_up(length, MAX(most, (size_t)1)));
+}
+
+/* A block stays in the first cache, unless the weights are so many that each must serve more pixels
+ * while it is there. */
+static size_t block_pixels(const Convolution *plan) {
+    const ConvolutionTask *task = &plan->task;
+    size_t bytes = plan->patch.staged_column_bytes * MIN(plan->rows.step, plan->rows.taps + 1) *
+                   MIN(plan->columns.step, plan->columns.taps + 1);
+    if (plan->depthwise) return FIRST_CACHE_BUDGET / bytes;
+    if (plan->winograd) bytes = 4 * (bytes + plan->widest * GROUP_BYTES);
+    size_t weights = task->output_channels * task->input_channels / task->groups * GROUP_BYTES /
+                     group_length(plan) *
+                     (plan->winograd ? 16 : plan->rows.taps * plan->columns.taps);
+    if (weights > SECOND_CACHE_BUDGET)
+        return CLAMP(SECOND_CACHE_BUDGET / bytes, plan->winograd ? 200U : 49U, MOST_BLOCK_PIXELS);
+    return CLAMP(FIRST_CACHE_BUDGET / bytes, 48U, MOST_BLOCK_PIXELS);
+}
+
+/* A side is at least as long as the window's reach, or staging would copy mostly overlap. */
+static size_t block_side(const StagedAxis *axis, size_t outputs, size_t wanted, size_t multiple) {
+    size_t reach = (staged_length(axis, 1) - 1) / axis->step;
+    size_t side = even_piece(divide_up(outputs, multiple), MAX(wanted, reach) / multiple);
+    return side * multiple;
+}
+
+static void plan_blocks(Convolution *plan) {
+    const Window *window = &plan->task.window;
+    size_t pixels = block_pixels(plan), columns = (size_t)window->columns.output;
+    size_t multiple = plan->winograd ? 2 : 1, wanted = pixels / multiple;
+    if (window->rows.output > 1 && plan->depthwise) wanted = DEPTHWISE_BLOCK_COLUMNS;
+    bool is_long_row = window->rows.output == 1 && columns > wanted;
+    plan->block_columns =
+        block_side(&plan->columns, columns, wanted, is_long_row ? 2 * COLUMNS_IN_PART : multiple);
+    plan->block_rows = block_side(&plan->rows, (size_t)window->rows.output,
+                                  pixels / plan->block_columns, multiple);
+}
+
+static bool plan_staging(Arena *arena, Convolution *plan, const StageKernels *staging) {
+    const ConvolutionTask *task = &plan->task;
+    TareCodes type = task->codes.type;
+    bool is_unsigned = plan->form == FORM_BYTES ? plan->multiplying->unsigned_bytes
+                                                : plan->depthwise && type == TARE_CODES_INT8;
+    uint32_t zero = (uint32_t)(task->input_zero_point + (is_unsigned ? 128 : 0));
+    size_t pixel_bytes = task->input_channels * code_bytes(type);
+    Patch *patch = &plan->patch;
+    *patch = (Patch){
+        .height = task->window.rows.input,
+        .row_pitch = (int64_t)plan->rows.pitch,
+        .image_row_bytes = (size_t)task->window.columns.input * pixel_bytes,
+        .image_column_bytes = plan->columns.pitch * pixel_bytes,
+        .staged_column_bytes = plan->depthwise
+                                   ? plan->widest * GROUP_BYTES
+                                   : task->input_channels * GROUP_BYTES / group_length(plan),
+        .padding = (int32_t)(plan->form == FORM_BYTES ? (zero & UINT8_MAX) * 0x1010101
+                                                      : (zero & UINT16_MAX) * 0x10001),
+        .flip = is_unsigned ? 128 : 0,
+        .pixel_bytes = pixel_bytes,
+        .dilation = task->window.rows.dilation,
+    };
+    plan->stage = type == TARE_CODES_INT8 ? staging->widen_int8 : staging->widen_uint8;
+    if (plan->form == FORM_BYTES || type == TARE_CODES_INT16) plan->stage = staging->copy;
+    plan_blocks(plan);
+    size_t columns = staged_length(&plan->columns, plan->block_columns);
+    double size = (double)staged_length(&plan->rows, plan->block_rows) * (double)columns *
+                  (double)patch->staged_column_bytes;
+    REQUIRE_SUPPORT(size <= INT32_MAX, "has a window that spans more than 2 GB");
+    patch->staged_row_bytes = columns * patch->staged_column_bytes;
+    if (!plan->depthwise) return true;
+    size_t span =
+        MIN(columns * plan->columns.pitch, (size_t)task->window.columns.input) * pixel_bytes;
+    uint8_t *padding_row;
+    TRY(ALLOCATE(arena, padding_row, span + KERNEL_OVERREAD));
+    patch->padding_row = memset(padding_row, task->input_zero_point, span + KERNEL_OVERREAD);
+    return true;
+}
+
+static void add_step(Convolution *plan, size_t row, size_t column, size_t byte, WeightGroup group) {
+    group.first += plan->task.filter.origin + (ptrdiff_t)column * plan->task.filter.column_stride;
+    plan->weight_groups[plan->steps] = group;
+    plan->taps[plan->steps++] =
+        (uint32_t)(row * plan->rows.tap_step * plan->patch.staged_row_bytes +
+                   column * plan->columns.tap_step * plan->patch.staged_column_bytes + byte);
+}
+
+/* Taps that lie side by side in both operands are one run, so that few channels still fill their
+ * groups. A group may overhang its run, where its weights are 0. */
+static bool plan_steps(Arena *arena, Convolution *plan) {
+    const ConvolutionTask *task = &plan->task;
+    const FilterLayout *filter = &task->filter;
+    size_t length = group_length(plan), run = task->input_channels / task->groups;
+    size_t runs = plan->columns.taps;
+    if (task->groups == 1 && plan->columns.tap_step == 1 && !plan->winograd &&
+        filter->column_stride == (ptrdiff_t)run * filter->channel_stride) {
+        run *= runs;
+        runs = 1;
+    }
+    size_t steps = plan->rows.taps * runs * divide_up(run, length);
+    TRY(ALLOCATE(arena, plan->taps, steps) && ALLOCATE(arena, plan->weight_groups, steps));
+    TRY(ALLOCATE(arena, plan->zeros, MAX(steps, plan->widest)));
+    plan->group_stride = plan->depthwise ? filter->row_stride : filter->channel_stride;
+    for (size_t row = 0; row < plan->rows.taps; row++) {
+        size_t tap = plan->depthwise ? row * length : row;
+        for (size_t column = 0; column < runs; column++) {
+            for (size_t at = 0; at < run; at += length) {
+                size_t left = plan->depthwise ? (size_t)task->window.rows.taps - tap : run - at;
+                ptrdiff_t first =
+                    (ptrdiff_t)tap * filter->row_stride + (ptrdiff_t)at * filter->channel_stride;
+                add_step(plan, row, column, at / length * GROUP_BYTES,
+                         (WeightGroup){first, MIN(left, length)});
+            }
+        }
+    }
+    if (plan->winograd) steps = steps / WINOGRAD_TAPS * WINOGRAD_PLANES;
+    plan->lane_bytes = steps * weight_halves(plan) * GROUP_BYTES;
+    return true;
+}
+
+/* Threads divide whichever is larger, the pixels or the weights, and share the other. */
+static void plan_parts(Convolution *plan) {
+    const ConvolutionTask *task = &plan->task;
+    size_t pixels = output_pixels(&task->window);
+    size_t rows = (size_t)task->window.batches * (size_t)task->window.rows.output;
+    plan->split = rows > 1 ? SPLIT_ROWS : SPLIT_COLUMNS;
+    plan->parts = rows > 1 ? rows : divide_up(pixels, COLUMNS_IN_PART);
+    if (plan->winograd && task->window.batches == 1) plan->parts = divide_up(rows, 2);
+    size_t weights = plan->lanes * plan->lane_bytes;
+    size_t activations = pixels * (task->input_channels + task->output_channels);
+    bool is_heavy = weights > SECOND_CACHE_BUDGET && weights > 4 * activations;
+    if (plan->panel_count > plan->parts && (is_heavy || plan->parts == 1)) {
+        plan->split = SPLIT_PANELS;
+        plan->parts = plan->panel_count;
+    }
+}
+
+static size_t reserve(Workspace *workspace, size_t bytes) {
+    size_t offset = workspace->size;
+    workspace->size += round_up(bytes + KERNEL_OVERREAD, ARENA_ALIGNMENT);
+    return offset;
+}
+
+static void plan_workspace(Convolution *plan) {
+    Workspace *space = &plan->workspace;
+    size_t pixels = plan->block_rows * plan->block_columns;
+    size_t sums =
+        MAX(plan->winograd ? pixels * plan->widest : 0, STRIP_VECTORS * plan->multiplying->lanes) +
+        4 * plan->multiplying->lanes;
+    reserve(space, staged_length(&plan->rows, plan->block_rows) * plan->patch.staged_row_bytes);
+    space->sources = reserve(space, pixels * sizeof(uint32_t));
+    space->targets = reserve(space, pixels * sizeof(uint32_t));
+    space->sums = reserve(space, sums * sizeof(int32_t));
+    if (plan->task.wide) space->totals = reserve(space, sums * sizeof(int64_t));
+    if (!plan->winograd) return;
+    space->input_planes = reserve(
+        space, WINOGRAD_PLANES * plane_stride(pixels / 4 * plan->patch.staged_column_bytes));
+    space->output_planes =
+        reserve(space, WINOGRAD_PLANES * plane_stride(pixels / 4 * plan->widest * sizeof(int32_t)));
+}
+
+bool convolution_plan(const Preparation *preparation, const ConvolutionTask *task,
+                      Convolution *plan) {
+    const Backend *backend = preparation->backend;
+    *plan = (Convolution){
+        .task = *task,
+        .multiplying = DOT_KERNELS(multiply_kernels, backend),
+        .finishing = DOT_KERNELS(finish_kernels, backend),
+        .depthwise = task->groups > 1 && task->groups == task->input_channels &&
+                     task->groups == task->output_channels,
+    };
+    simplify_window(&plan->task);
+    plan->form = choose_form(plan);
+    plan->rows = staged_axis(&plan->task.window.rows, plan->depthwise ? group_length(plan) : 1);
+    plan->columns = staged_axis(&plan->task.window.columns, 1);
+    if (suits_winograd(plan)) plan->winograd = DOT_KERNELS(winograd_shorts_kernels, backend);
+    const StageKernels *staging = DOT_KERNELS(stage_kernels, backend);
+    TRY(plan_panels(preparation->arena, plan, staging));
+    TRY(plan_staging(preparation->arena, plan, staging) && plan_steps(preparation->arena, plan));
+    plan_parts(plan);
+    plan_workspace(plan);
+    return true;
+}

@@ -1,0 +1,213 @@
+/* Walks a convolution's blocks. */
+#include <string.h>
+
+#include "base/numbers.h"
+#include "ops/matrix/integer/convolution.h"
+
+typedef struct {
+    size_t first, end;
+} Range;
+
+typedef struct {
+    const Convolution *plan;
+    const ConvolutionCall *call;
+    const Panel *first_panel, *end_panel;
+    uint32_t *sources, *targets; /* for each pixel of a block of this shape */
+    size_t rows, columns;
+    Patch patch;
+    uint8_t *output; /* the block's */
+} Walk;
+
+/* Four at a time, for which every list has room. */
+static void count_up(uint32_t *list, size_t count, size_t first, size_t step) {
+    typedef uint32_t Four __attribute__((vector_size(16)));
+    Four values = (uint32_t)first + (Four){0, 1, 2, 3} * (uint32_t)step;
+    for (size_t i = 0; i < count; i += 4, values += 4 * (uint32_t)step)
+        memcpy(list + i, &values, sizeof values);
+}
+
+static void list_pixels(Walk *walk, size_t rows, size_t columns) {
+    if (rows == walk->rows && columns == walk->columns) return;
+    walk->rows = rows;
+    walk->columns = columns;
+    const Convolution *plan = walk->plan;
+    const OutputLayout *output = &plan->task.output;
+    for (size_t row = 0; row < rows; row++) {
+        count_up(walk->sources + row * columns, columns,
+                 row * plan->rows.step * plan->patch.staged_row_bytes,
+                 plan->columns.step * plan->patch.staged_column_bytes);
+        count_up(walk->targets + row * columns, columns, row * output->row_stride,
+                 output->pixel_stride);
+    }
+    if (plan->winograd)
+        count_up(walk->sources, divide_up(rows, 2) * divide_up(columns, 2), 0,
+                 plan->patch.staged_column_bytes);
+}
+
+/* How many staged columns from the image's column `left` on lie before its column `limit`. */
+static size_t columns_before(const Convolution *plan, int64_t left, int64_t limit, size_t most) {
+    if (limit <= left) return 0;
+    size_t distance = (size_t)(limit - left), pitch = plan->columns.pitch;
+    return MIN(pitch == 1 ? distance : divide_up(distance, pitch), most);
+}
+
+static void locate_block(Walk *walk, size_t batch, size_t row, size_t column) {
+    const Convolution *plan = walk->plan;
+    const Window *window = &plan->task.window;
+    size_t odd = plan->winograd ? 1 : 0; /* whole tiles are staged */
+    size_t columns = staged_length(&plan->columns, walk->columns + (walk->columns & odd));
+    int64_t left = window_source(&window->columns, (int32_t)column, 0);
+    Patch *patch = &walk->patch;
+    patch->top = window_source(&window->rows, (int32_t)row, 0);
+    patch->rows = staged_length(&plan->rows, walk->rows + (walk->rows & odd));
+    patch->before = columns_before(plan, left, 0, columns);
+    patch->columns = columns_before(plan, left, window->columns.input, columns) - patch->before;
+    patch->after = columns - patch->before - patch->columns;
+    patch->image = walk->call->input + batch * (size_t)patch->height * patch->image_row_bytes;
+    if (patch->columns)
+        patch->image += ((size_t)left + patch->before * plan->columns.pitch) * patch->pixel_bytes;
+    const OutputLayout *output = &plan->task.output;
+    walk->output = walk->call->output + output->origin + batch * output->batch_stride +
+                   row * output->row_stride + column * output->pixel_stride;
+}
+
+static Product product_of(const Walk *walk, const Panel *panel) {
+    const Convolution *plan = walk->plan;
+    const ConvolutionCall *call = walk->call;
+    return (Product){.staged = call->scratch + panel->staged_offset,
+                     .sources = walk->sources,
+                     .taps = plan->taps,
+                     .steps = plan->steps,
+                     .weights = call->packed + packed_weights_offset(plan, panel->lane),
+                     .bias = (const int32_t *)call->packed + panel->lane,
+                     .sums = (int32_t *)(call->scratch + plan->workspace.sums)};
+}
+
+static void finish(const Walk *walk, const Panel *panel, void *sums, size_t first, size_t pixels) {
+    const Convolution *plan = walk->plan;
+    const OutputCodes *codes = &plan->task.codes;
+    panel->finish(&(Results){sums, pixels, panel->vectors, panel->channels,
+                             plan->mantissas + panel->lane, plan->exponents + panel->lane, codes,
+                             walk->output + panel->channel * code_bytes(codes->type),
+                             walk->targets + first});
+}
+
+/* 64-bit sums, from 32-bit sums of a few steps each. */
+static void *multiply_wide(const Walk *walk, const Panel *panel, Product product) {
+    const Convolution *plan = walk->plan;
+    size_t width = panel->vectors * plan->multiplying->lanes;
+    int64_t *totals = (int64_t *)(walk->call->scratch + plan->workspace.totals);
+    for (size_t pixel = 0; pixel < product.pixels; pixel++)
+        memcpy(totals + pixel * width, (const int64_t *)walk->call->packed + panel->lane,
+               width * sizeof *totals);
+    product.bias = (const int32_t *)plan->zeros;
+    for (size_t half = 0; half < weight_halves(plan); half++) {
+        for (size_t step = 0; step < plan->steps; step += WIDE_STEPS) {
+            product.taps = plan->taps + step;
+            product.steps = MIN(plan->steps - step, (size_t)WIDE_STEPS);
+            panel->multiply(&product);
+            plan->finishing->add_to_totals(totals, product.sums, product.pixels * width,
+                                           8 * (int)half);
+            product.weights = (const uint32_t *)product.weights + product.steps * width;
+        }
+    }
+    return totals;
+}
+
+static void run_panel(const Walk *walk, const Panel *panel) {
+    Product product = product_of(walk, panel);
+    size_t pixels = walk->rows * walk->columns;
+    size_t strip = (size_t)STRIP_VECTORS >> __builtin_ctzl(panel->vectors);
+    for (size_t first = 0; first < pixels; first += product.pixels) {
+        product.sources = walk->sources + first;
+        product.pixels = MIN(pixels - first, strip);
+        void *sums = product.sums;
+        if (walk->plan->task.wide)
+            sums = multiply_wide(walk, panel, product);
+        else
+            panel->multiply(&product);
+        finish(walk, panel, sums, first, product.pixels);
+    }
+}
+
+static void run_winograd(const Walk *walk) {
+    const Convolution *plan = walk->plan;
+    uint8_t *inputs = walk->call->scratch + plan->workspace.input_planes;
+    uint8_t *outputs = walk->call->scratch + plan->workspace.output_planes;
+    size_t tiles = divide_up(walk->rows, 2) * divide_up(walk->columns, 2);
+    size_t pixel_bytes = plan->patch.staged_column_bytes;
+    WinogradBlock in = {walk->rows, walk->columns, plane_stride(tiles * pixel_bytes)}, out = in;
+    plan->winograd->transform_input(&in, walk->patch.staged, plan->patch.staged_row_bytes,
+                                    pixel_bytes, inputs);
+    for (const Panel *panel = walk->first_panel; panel < walk->end_panel; panel++) {
+        size_t width = panel->vectors * plan->multiplying->lanes;
+        out.plane_bytes = plane_stride(tiles * width * sizeof(int32_t));
+        const Product whole = product_of(walk, panel);
+        Product product = whole;
+        product.pixels = tiles;
+        product.steps = plan->steps / WINOGRAD_TAPS;
+        product.bias = (const int32_t *)plan->zeros;
+        for (size_t plane = 0; plane < WINOGRAD_PLANES; plane++) {
+            product.staged = inputs + plane * in.plane_bytes;
+            product.weights = (const uint32_t *)whole.weights + plane * product.steps * width;
+            product.sums = (int32_t *)(outputs + plane * out.plane_bytes);
+            panel->multiply(&product);
+        }
+        plan->winograd->transform_output(&out, outputs, panel->vectors, whole.bias, whole.sums);
+        finish(walk, panel, whole.sums, 0, walk->rows * walk->columns);
+    }
+}
+
+static void run_block(Walk *walk) {
+    const Convolution *plan = walk->plan;
+    if (!plan->depthwise) plan->stage(&walk->patch);
+    if (plan->winograd) {
+        run_winograd(walk);
+        return;
+    }
+    const uint8_t *image = walk->patch.image;
+    for (const Panel *panel = walk->first_panel; panel < walk->end_panel; panel++) {
+        if (plan->depthwise) {
+            walk->patch.image = image + panel->channel * code_bytes(plan->task.codes.type);
+            panel->stage(&walk->patch);
+        }
+        run_panel(walk, panel);
+    }
+}
+
+static void run_image(Walk *walk, size_t batch, Range rows, Range columns) {
+    const Convolution *plan = walk->plan;
+    for (size_t row = rows.first; row < rows.end; row += plan->block_rows) {
+        for (size_t column = columns.first; column < columns.end; column += plan->block_columns) {
+            list_pixels(walk, MIN(plan->block_rows, rows.end - row),
+                        MIN(plan->block_columns, columns.end - column));
+            locate_block(walk, batch, row, column);
+            run_block(walk);
+        }
+    }
+}
+
+/* The call's share of `count` things, if they are what the convolution is split by. */
+static Range share_of(const Walk *walk, Split split, size_t count, size_t in_part) {
+    if (walk->plan->split != split) return (Range){0, count};
+    return (Range){walk->call->first_part * in_part, MIN(walk->call->end_part * in_part, count)};
+}
+
+void convolution_run(const Convolution *plan, const ConvolutionCall *call) {
+    const Window *window = &plan->task.window;
+    Walk walk = {.plan = plan,
+                 .call = call,
+                 .sources = (uint32_t *)(call->scratch + plan->workspace.sources),
+                 .targets = (uint32_t *)(call->scratch + plan->workspace.targets),
+                 .patch = plan->patch};
+    walk.patch.staged = call->scratch;
+    Range panels = share_of(&walk, SPLIT_PANELS, plan->panel_count, 1);
+    walk.first_panel = plan->panels + panels.first;
+    walk.end_panel = plan->panels + panels.end;
+    size_t height = (size_t)window->rows.output, all_rows = (size_t)window->batches * height;
+    Range rows = share_of(&walk, SPLIT_ROWS, all_rows, plan->parts < all_rows ? 2 : 1);
+    Range columns = share_of(&walk, SPLIT_COLUMNS, (size_t)window->columns.output, COLUMNS_IN_PART);
+    for (size_t batch = rows.first / height, top; (top = batch * height) < rows.end; batch++)
+        run_image(&walk, batch, (Range){MAX(rows.first, top) - top, MIN(rows.end - top, height)},
+                  columns);
+}
