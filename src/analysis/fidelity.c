@@ -117,7 +117,8 @@ bool fidelity_measure(const Baseline *baseline, const Model *quantized, const Jo
     const Outputs *outputs = baseline->outputs;
     Trial trial = {baseline};
     Plan *plan;
-    TRY(pair_create(&scratch, baseline->graph, outputs, quantized, &trial.pair));
+    const Graph *graph = quantized->graphs[baseline->graph->index];
+    TRY(pair_create(&scratch, baseline->graph, outputs, graph, &trial.pair));
     PlanOptions options = {.kept = trial.pair.kept, .pool = job->pool};
     TRY(plan_create(&scratch, trial.pair.quantized, &options, &plan));
     trial.crew.plan = plan;

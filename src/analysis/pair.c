@@ -122,11 +122,10 @@ static bool pair_outputs(Arena *arena, Pair *pair) {
 }
 
 bool pair_create(Arena *arena, const Graph *reference, const Outputs *outputs,
-                 const Model *quantized, Pair *pair) {
+                 const Graph *quantized, Pair *pair) {
     Model *copy;
-    TRY(model_clone(arena, quantized, &copy));
-    size_t index = reference->index < copy->graph_count ? reference->index : 0;
-    *pair = (Pair){reference, outputs, copy->graphs[index]};
+    TRY(model_clone(arena, quantized->model, &copy));
+    *pair = (Pair){reference, outputs, copy->graphs[quantized->index]};
     TRY(pair_inputs(arena, pair));
     TRY(graph_settle(pair->quantized) || FAIL_IN("the quantized model"));
     return pair_outputs(arena, pair);

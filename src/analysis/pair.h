@@ -17,7 +17,7 @@ typedef struct {
 /* The reference is settled, and its inputs' shapes are given to the copy. Inputs and outputs are
  * paired by name, or else by size and order; a joined output may have been split into its parts. */
 bool pair_create(Arena *arena, const Graph *reference, const Outputs *outputs,
-                 const Model *quantized, Pair *pair) MUST_CHECK;
+                 const Graph *quantized, Pair *pair) MUST_CHECK;
 
 /* Resets a runner of the quantized graph, and gives it the reference's inputs in its own types. */
 void pair_feed(const Pair *pair, void *const *reference_inputs, Runner *runner);

@@ -1,0 +1,195 @@
+#include "analysis/causes.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/numbers.h"
+#include "ops/descriptor.h"
+
+enum { MAX_FINDINGS = 8 };
+
+/* A layer is a finding when it has this share of the error, and would alone hold the output under
+ * one of these SQNRs. Eight bits must round somewhere, so that has to cost more than a flaw does.
+ */
+static const double LEAST_SHARE = 0.05;
+static const double FLAW_SQNR = 30, ROUNDING_SQNR = 18;
+
+/* A model under this SQNR is unhealthy, even if no one layer is to blame. */
+static const double POOR_SQNR = 12;
+
+/* How much finer the steps could be, before the range is called flawed. */
+static const double UNUSED_FACTOR = 3, OUTLIER_FACTOR = 6, UNEVEN_FACTOR = 3;
+
+const char *cause_name(Cause cause) {
+    static const char *const names[] = {"clipping",        "unused_range", "outlier",
+                                        "uneven_channels", "shared_scale", "weight_rounding",
+                                        "rounding"};
+    return names[cause];
+}
+
+static int by_falling_effect(const void *left, const void *right) {
+    const LayerError *a = *(LayerError *const *)left, *b = *(LayerError *const *)right;
+    if (a->effect != b->effect) return a->effect < b->effect ? 1 : -1;
+    return (a > b) - (a < b);
+}
+
+bool rank_layers(Arena *arena, Comparison *comparison) {
+    double total = 0, measured = pow(10, -comparison->sqnr / 10);
+    TRY(ALLOCATE(arena, comparison->ranked, comparison->layer_count));
+    for (size_t i = 0; i < comparison->layer_count; i++)
+        comparison->ranked[i] = &comparison->layers[i];
+    qsort(comparison->ranked, comparison->layer_count, sizeof(LayerError *), by_falling_effect);
+    double all_but_worst = 0; /* summed apart, because the worst may dwarf it */
+    for (size_t i = comparison->layer_count; i-- > 0;) {
+        all_but_worst = total;
+        total += comparison->ranked[i]->effect;
+    }
+    comparison->predicted_sqnr = decibels(1, total);
+    for (size_t i = 0; i < comparison->layer_count; i++) {
+        LayerError *layer = comparison->ranked[i];
+        layer->share = total > 0 ? layer->effect / total : 0;
+        /* First order misses the measured error by some factor. The layer is taken to be the reason
+         * for its own share of that, and the others for the rest. */
+        double others = i ? total - layer->effect : all_but_worst;
+        double left = total > 0 ? others * pow(measured / total, 1 - layer->share) : measured;
+        layer->mended_sqnr = decibels(1, fmin(left, measured));
+    }
+    return true;
+}
+
+static double span_with_zero(double low, double high) {
+    return fmax(high, 0) - fmin(low, 0);
+}
+
+/* How much finer the steps would be, on average by effect, if every channel filled the range. */
+static double unevenness(const LayerError *layer) {
+    double now = 0, levelled = 0, whole = span_with_zero(layer->live_low, layer->live_high);
+    for (size_t c = 0; c < layer->channels; c++) {
+        double own = span_with_zero(fmaxf(layer->channel_lows[c], layer->live_low),
+                                    fminf(layer->channel_highs[c], layer->live_high));
+        now += layer->channel_noises[c] * whole * whole;
+        levelled += layer->channel_noises[c] * own * own;
+    }
+    return levelled > 0 ? sqrt(now / levelled) : 1;
+}
+
+typedef struct {
+    const Graph *graph;
+    const Matching *matching;
+    const Comparison *comparison;
+} Scene;
+
+static const LayerError *layer_of_tensor(const Scene *scene, const Tensor *tensor) {
+    const Twin *twin = matching_twin(scene->matching, tensor);
+    return twin ? &scene->comparison->layers[twin - scene->matching->twins] : NULL;
+}
+
+static const Tensor *past_views(const Graph *graph, const Tensor *tensor) {
+    for (const Operator *op;
+         (op = graph_sole_consumer(graph, tensor)) && operator_keeps_values(op);)
+        tensor = op->outputs.items[0];
+    return tensor;
+}
+
+/* The concatenation that the layer is, or whose scale it has and whose range others fill. */
+static const LayerError *join_of(const Scene *scene, const LayerError *layer) {
+    const Tensor *tensor = scene->graph->tensors[layer->tensor];
+    if (tensor->producer && tensor->producer->code == OP_CONCATENATION) return layer;
+    tensor = past_views(scene->graph, tensor);
+    for (size_t i = 0; i < tensor->consumer_count; i++) {
+        const Operator *op = tensor->consumers[i];
+        const LayerError *join =
+            op->code == OP_CONCATENATION ? layer_of_tensor(scene, op->outputs.items[0]) : NULL;
+        if (join && fabsf(join->step - layer->step) < 0.01F * layer->step &&
+            span_with_zero(join->data_low, join->data_high) >
+                2 * span_with_zero(layer->data_low, layer->data_high))
+            return join;
+    }
+    return NULL;
+}
+
+/* The widest of a concatenation's operands over the narrowest. */
+static double spread_of_operands(const Scene *scene, const LayerError *join) {
+    TensorList operands = scene->graph->tensors[join->tensor]->producer->inputs;
+    double widest = 0, narrowest = INFINITY;
+    for (size_t i = 0; i < operands.count; i++) {
+        const LayerError *operand = layer_of_tensor(scene, operands.items[i]);
+        double span = operand ? span_with_zero(operand->data_low, operand->data_high) : 0;
+        widest = fmax(widest, span);
+        if (span > 0) narrowest = fmin(narrowest, span);
+    }
+    return widest / narrowest;
+}
+
+static bool has_fixed_range(const Scene *scene, const LayerError *layer) {
+    const Twin *twin = matching_twin(scene->matching, scene->graph->tensors[layer->tensor]);
+    const Operator *op = twin->grid ? twin->grid->producer : NULL;
+    return op && op_descriptor(op)->quantization.scales == SCALES_FIXED;
+}
+
+static void consider(Finding *finding, Cause cause, double factor, double least) {
+    if (factor < least || factor <= finding->factor) return;
+    finding->cause = cause;
+    finding->factor = factor;
+}
+
+static void examine_range(const Scene *scene, Finding *finding) {
+    const LayerError *layer = finding->layer;
+    double live = span_with_zero(layer->live_low, layer->live_high);
+    if (!layer->levels || finding->has_fixed_range || live == 0) return;
+    double unused = ((double)layer->high - layer->low) / live;
+    consider(finding, CAUSE_UNUSED_RANGE, unused, UNUSED_FACTOR);
+    consider(finding, CAUSE_OUTLIER, live / layer->typical_span, OUTLIER_FACTOR);
+    /* One value a channel in a few samples says little about the channel's range. */
+    size_t seen = scene->comparison->traced * shape_elements(&layer->shape) / layer->channels;
+    if (seen >= 16) consider(finding, CAUSE_UNEVEN_CHANNELS, unevenness(layer), UNEVEN_FACTOR);
+
+    const LayerError *join = join_of(scene, layer);
+    double spread = join == layer ? spread_of_operands(scene, join) : unused;
+    if (!join || spread < UNUSED_FACTOR || spread < finding->factor / 2) return;
+    const Tensor *joined = past_views(scene->graph, scene->graph->tensors[join->tensor]);
+    *finding = (Finding){layer, CAUSE_SHARED_SCALE, spread, join,
+                         tensor_list_has(scene->graph->outputs, joined)};
+}
+
+static Finding diagnose(const Scene *scene, const LayerError *layer) {
+    Finding finding = {layer, CAUSE_ROUNDING, .has_fixed_range = has_fixed_range(scene, layer)};
+    if (layer->clipping_effect > layer->effect / 2 && !finding.has_fixed_range)
+        finding.cause = CAUSE_CLIPPING;
+    else if (layer->weights.are_known && layer->operator_effect > 2 * layer->rounding_effect)
+        finding.cause = CAUSE_WEIGHT_ROUNDING;
+    else
+        examine_range(scene, &finding);
+    return finding;
+}
+
+/* A well-chosen range clips about as much as it rounds, and all weights are rounded. */
+static bool is_flaw(const Finding *finding) {
+    const LayerError *layer = finding->layer;
+    switch (finding->cause) {
+    case CAUSE_CLIPPING: return layer->clipping_effect > 0.9 * layer->effect;
+    case CAUSE_WEIGHT_ROUNDING:
+        return layer->weights.sqnr < 30 || layer->weights.worst_channel_sqnr < 15;
+    case CAUSE_ROUNDING: return false;
+    default: return true;
+    }
+}
+
+bool find_causes(Arena *arena, const Graph *reference, const Matching *matching, const Feed *feed,
+                 Comparison *comparison) {
+    Scene scene = {reference, matching, comparison};
+    for (size_t i = 0; i < MIN(comparison->layer_count, (size_t)MAX_FINDINGS); i++) {
+        const LayerError *layer = comparison->ranked[i];
+        if (layer->share == 0) break;
+        Finding finding = diagnose(&scene, layer);
+        double alone = comparison->sqnr + decibels(1, layer->share);
+        bool matters =
+            layer->share >= LEAST_SHARE && alone < (is_flaw(&finding) ? FLAW_SQNR : ROUNDING_SQNR);
+        if (!matters && (i || comparison->sqnr >= POOR_SQNR)) continue;
+        if (finding.cause == CAUSE_OUTLIER)
+            TRY(finding.sample =
+                    arena_format(arena, "%s", feed_name(feed, layer->widest_sample).text));
+        TRY(APPEND(arena, comparison->findings, comparison->finding_count, finding));
+    }
+    return true;
+}

@@ -1,0 +1,319 @@
+#include "analysis/compare.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "analysis/accuracy.h"
+#include "analysis/causes.h"
+#include "analysis/fold.h"
+#include "analysis/trace.h"
+#include "analysis/weights.h"
+#include "base/numbers.h"
+
+enum {
+    /* A share's relative error is about sqrt(2 / projections), so few samples are swept again. */
+    LEAST_PROJECTIONS = 32,
+    MAX_REPEATS = 8,
+    SMALL_MODEL_BYTES = 1 << 20, /* of activations */
+    SMALL_MODEL_PREVIEW = 64,
+    LARGE_MODEL_PREVIEW = 12,
+    NAMED_SKIPS = 5,
+};
+
+typedef struct {
+    Arena *arena;
+    Runner *floats, *quantized;
+    Tracer *tracer;
+    float **wanted, **came;
+    Tally *tallies; /* of its last sample */
+    bool skipped;
+} Worker;
+
+typedef struct {
+    const CompareSetup *setup;
+    const Job *job;
+    Outputs outputs;
+    Couple couple;
+    Plan *keeping; /* every tensor of the float graph */
+    Matching matching;
+    Score *preview; /* of the float model, on a few samples */
+    Trace trace;
+    size_t traced;
+    Worker *workers;
+
+    Tally *tallies;
+    const Judged *classifier;
+    LabelTally labels;
+    size_t first_skipped[NAMED_SKIPS];
+    Comparison *comparison;
+} Session;
+
+static size_t sample_at(const CompareSetup *setup, size_t place) {
+    return setup->samples ? setup->samples[place] : place;
+}
+
+static bool has_nan(const float *values, size_t count) {
+    bool found = false;
+    for (size_t i = 0; i < count; i++)
+        found |= isnan(values[i]) != 0;
+    return found;
+}
+
+static bool is_spoilt(const Session *session, void *const *inputs, float *const *wanted) {
+    TensorList list = session->setup->reference->inputs, judged = session->outputs.tensors;
+    for (size_t i = 0; i < list.count; i++)
+        if (list.items[i]->type == TARE_FLOAT32 &&
+            has_nan(inputs[i], tensor_elements(list.items[i])))
+            return true;
+    for (size_t i = 0; i < judged.count; i++)
+        if (has_nan(wanted[i], tensor_elements(judged.items[i]))) return true;
+    return false;
+}
+
+static bool plan_both(Arena *arena, Session *session) {
+    const Graph *reference = session->setup->reference;
+    Couple *couple = &session->couple;
+    Pool *pool = session->job->pool;
+    TRY(outputs_find(arena, reference, &session->outputs));
+    REQUIRE_SUPPORT(session->outputs.count,
+                    "the float model has no real-valued output that depends on its inputs");
+    TRY(pair_create(arena, reference, &session->outputs, session->setup->quantized, &couple->pair));
+    PlanOptions layered = {PLAN_LAYERED, session->outputs.kept, .pool = pool};
+    PlanOptions keeping = {PLAN_KEEP_ALL, NULL, session->setup->single_rounding, pool};
+    TRY((plan_create(arena, reference, &layered, &couple->layered) &&
+         plan_create(arena, reference, &keeping, &session->keeping)) ||
+        FAIL_IN("the float model"));
+    return plan_create(arena, couple->pair.quantized, &keeping, &couple->quantized) ||
+           FAIL_IN("the quantized model");
+}
+
+/* Runs the float model on a few sound samples, spread over all. */
+static bool record_preview(Arena *arena, const Session *session, Baseline *baseline) {
+    const CompareSetup *setup = session->setup;
+    bool is_small = plan_runner_size(session->keeping) < SMALL_MODEL_BYTES;
+    size_t count = MIN(setup->count, is_small ? SMALL_MODEL_PREVIEW : LARGE_MODEL_PREVIEW);
+    size_t samples[SMALL_MODEL_PREVIEW], sound = 0;
+    for (size_t shift = 0; !sound && shift < divide_up(setup->count, count); shift++) {
+        arena_free(arena);
+        for (size_t i = 0; i < count; i++)
+            samples[i] = sample_at(setup, (i * setup->count / count + shift) % setup->count);
+        TRY(baseline_record(arena, setup->reference, &session->outputs, session->couple.layered,
+                            setup->feed, samples, count, session->job, baseline));
+        for (size_t i = 0; i < count; i++) {
+            if (is_spoilt(session, baseline->inputs[i], baseline->wanted[i])) continue;
+            baseline->inputs[sound] = baseline->inputs[i];
+            baseline->wanted[sound++] = baseline->wanted[i];
+        }
+    }
+    baseline->count = sound;
+    REQUIRE(sound, "every sample holds NaN, or makes the float model give NaN; check the data");
+    return true;
+}
+
+static bool match_and_describe(Arena *arena, Session *session) {
+    SCOPED_ARENA(scratch);
+    Baseline baseline;
+    TRY(record_preview(&scratch, session, &baseline));
+    TRY(ALLOCATE(arena, session->preview, session->outputs.count));
+    TRY(baseline_describe(&baseline, session->preview));
+    return match_tensors(arena, &session->couple, &baseline, session->setup->only_ranks,
+                         session->job->pool, &session->matching);
+}
+
+static bool start_worker(const Session *session, Worker *worker) {
+    Arena *arena = worker->arena;
+    TRY(runner_create(arena, session->keeping, NULL, &worker->floats));
+    TRY(runner_create(arena, session->couple.quantized, NULL, &worker->quantized));
+    TRY(judged_allocate(arena, &session->outputs, &worker->wanted));
+    TRY(judged_allocate(arena, &session->outputs, &worker->came));
+    TRY(ALLOCATE(arena, worker->tallies, session->outputs.count));
+    return tracer_create(arena, &session->trace, &worker->tracer);
+}
+
+static bool is_traced(const Session *session, size_t place) {
+    return place * session->traced % session->setup->count < session->traced;
+}
+
+static bool run_visit(const Session *session, size_t visit, Worker *worker) {
+    const Pair *pair = &session->couple.pair;
+    const Outputs *outputs = &session->outputs;
+    void *const *inputs = runner_inputs(worker->floats);
+    TRY(runner_run(worker->floats) && judged_read(outputs, worker->floats, worker->wanted));
+    worker->skipped = is_spoilt(session, inputs, worker->wanted);
+    if (worker->skipped) return true;
+    pair_feed(pair, inputs, worker->quantized);
+    TRY(runner_run(worker->quantized));
+    if (visit < session->setup->count) {
+        TRY(pair_read(pair, worker->quantized, worker->wanted, worker->came));
+        memset(worker->tallies, 0, outputs->count * sizeof(Tally));
+        tally_sample(outputs, worker->wanted, worker->came, worker->tallies);
+    }
+    return !is_traced(session, visit % session->setup->count) ||
+           tracer_run(worker->tracer, worker->floats, worker->quantized, visit);
+}
+
+static bool compute(void *context, size_t visit, int number) {
+    const Session *session = context;
+    const CompareSetup *setup = session->setup;
+    Worker *worker = &session->workers[number];
+    size_t sample = sample_at(setup, visit % setup->count);
+    TRY(worker->tracer || start_worker(session, worker));
+    runner_reset(worker->floats);
+    TRY(feed_read(setup->feed, sample, runner_inputs(worker->floats)));
+    return run_visit(session, visit, worker) || FAIL_IN("%s", feed_name(setup->feed, sample).text);
+}
+
+static bool gather_label(Session *session, size_t sample, const Worker *worker) {
+    const Judged *classifier = session->classifier;
+    const Feed *feed = session->setup->feed;
+    int32_t label = feed_label(feed, sample);
+    if (!classifier || label < 0) return true;
+    REQUIRE((size_t)label < class_count(classifier),
+            "%s has the label %d, but output '%s' has only the classes 0 to %zu",
+            feed_name(feed, sample).text, label, classifier->name, class_count(classifier) - 1);
+    tally_label(classifier, worker->wanted[classifier->tensor], worker->came[classifier->tensor],
+                (size_t)label, &session->labels);
+    return true;
+}
+
+static bool gather(void *context, size_t visit, int number) {
+    Session *session = context;
+    Comparison *comparison = session->comparison;
+    const Worker *worker = &session->workers[number];
+    size_t place = visit % session->setup->count, sample = sample_at(session->setup, place);
+    bool traced = !worker->skipped && is_traced(session, place);
+    if (traced) trace_gather(&session->trace, worker->tracer, sample);
+    if (visit != place) return true;
+    if (worker->skipped) {
+        if (comparison->skipped < NAMED_SKIPS) session->first_skipped[comparison->skipped] = sample;
+        comparison->skipped++;
+        return true;
+    }
+    comparison->samples++;
+    comparison->traced += traced;
+    for (size_t i = 0; i < session->outputs.count; i++)
+        tally_merge(&session->tallies[i], &worker->tallies[i]);
+    return gather_label(session, sample, worker);
+}
+
+static bool run_samples(Arena *arena, Arena *result, Session *session) {
+    const CompareSetup *setup = session->setup;
+    Backward *backward;
+    TRY(backward_create(arena, setup->reference, session->outputs.tensors, session->job->pool,
+                        &backward));
+    session->trace = (Trace){&session->couple, &session->matching, backward, session->preview};
+    TRY(trace_begin(arena, result, &session->trace));
+    TRY(ALLOCATE(arena, session->tallies, session->outputs.count));
+    TRY(ALLOCATE(arena, session->workers, (size_t)pool_size(session->job->pool)));
+    for (int i = 0; i < pool_size(session->job->pool); i++)
+        TRY(session->workers[i].arena = arena_child(arena));
+
+    size_t repeats = 1;
+    session->traced = MIN(setup->most_traced, setup->count);
+    if (!setup->only_ranks) {
+        session->classifier = classifier_of(&session->outputs, session->preview);
+        if (session->traced == setup->count)
+            repeats = MIN(divide_up(LEAST_PROJECTIONS, setup->count), (size_t)MAX_REPEATS);
+    }
+    TRY(job_fold(session->job, "comparing", repeats * setup->count, compute, gather, session));
+    REQUIRE(session->trace.visits, "every sample that was traced holds NaN; trace more of them");
+    trace_finish(&session->trace);
+    return true;
+}
+
+static void warn_of_samples(const Session *session) {
+    const Feed *feed = session->setup->feed;
+    const Job *job = session->job;
+    const LabelTally *labels = &session->labels;
+    size_t skipped = session->comparison->skipped;
+    for (size_t i = 0; i < MIN(skipped, (size_t)NAMED_SKIPS); i++)
+        job_warn(job, "skipped %s: it holds NaN, or makes the float model give NaN",
+                 feed_name(feed, session->first_skipped[i]).text);
+    if (skipped > NAMED_SKIPS) job_warn(job, "skipped %zu more likewise", skipped - NAMED_SKIPS);
+    if (!session->classifier && feed_label(feed, sample_at(session->setup, 0)) >= 0)
+        job_warn(job, "the labels are not used, because no output is one row of class scores");
+    if (labels->shifted > labels->samples / 4 && labels->shifted > 4 * labels->top1.before + 4)
+        job_warn(job, "the float model mostly gives each label plus 1; if its class 0 is the "
+                      "background, add 1 to the labels");
+}
+
+/* The seeds were weighed by the signals of the preview, and the scores are by those of all. */
+static void correct_effects(const Session *session, const Score *scores) {
+    double loss = 0, as_seeded = 0;
+    for (size_t i = 0; i < session->outputs.count; i++) {
+        const Score *seeded = &session->preview[i];
+        if (session->outputs.judged[i].part_count || seeded->is_constant || scores[i].is_constant ||
+            seeded->kind != scores[i].kind)
+            continue;
+        loss += scores[i].noise / scores[i].signal;
+        as_seeded += scores[i].noise / seeded->signal;
+    }
+    double factor = isnormal(loss / as_seeded) ? loss / as_seeded : 1;
+    for (size_t i = 0; i < session->matching.count; i++) {
+        LayerError *layer = &session->trace.layers[i];
+        layer->effect *= factor;
+        layer->clipping_effect *= factor;
+        layer->rounding_effect *= factor;
+        layer->operator_effect *= factor;
+    }
+}
+
+static bool sum_up_outputs(Arena *arena, const Session *session) {
+    const Outputs *outputs = &session->outputs;
+    Comparison *comparison = session->comparison;
+    Score *scores;
+    TRY(ALLOCATE(arena, scores, outputs->count));
+    TRY(ALLOCATE(arena, comparison->outputs, outputs->count));
+    score_tallies(outputs, session->tallies, scores);
+    correct_effects(session, scores);
+    comparison->output_count = outputs->count;
+    comparison->worst_output = score_worst(outputs, scores);
+    comparison->sqnr = decibels(1, score_loss(outputs, scores));
+    for (size_t i = 0; i < outputs->count; i++) {
+        const Judged *judged = &outputs->judged[i];
+        OutputError *output = &comparison->outputs[i];
+        *output = (OutputError){arena_format(arena, "%s", judged->name), scores[i],
+                                judged->part_count, judged->is_part};
+        TRY(output->name);
+        if (judged != session->classifier || !session->labels.samples) continue;
+        comparison->accuracy = accuracy_of(judged, &session->labels);
+        comparison->accuracy.output = output->name;
+        if (output->score.kind != KIND_VALUES || !session->tallies[i].top.count) continue;
+        output->score.kind = KIND_SCORES; /* the labels say so */
+        output->score.decisions = session->tallies[i].top;
+    }
+    return true;
+}
+
+static TareType first_real_type(TensorList list) {
+    for (size_t i = 0; i < list.count; i++)
+        if (tensor_is_real(list.items[i])) return list.items[i]->type;
+    return TARE_FLOAT32;
+}
+
+bool compare_models(Arena *arena, const CompareSetup *setup, const Job *job,
+                    Comparison *comparison) {
+    SCOPED_ARENA(scratch);
+    Session session = {setup, job, .comparison = comparison};
+    const Matching *matching = &session.matching;
+    *comparison = (Comparison){0};
+    TRY(plan_both(&scratch, &session) && match_and_describe(&scratch, &session));
+    TRY(run_samples(&scratch, arena, &session) && sum_up_outputs(arena, &session));
+
+    comparison->layers = session.trace.layers;
+    comparison->layer_count = matching->count;
+    comparison->is_rescaled = matching->is_rescaled;
+    comparison->input_type = first_real_type(session.couple.pair.quantized->inputs);
+    comparison->output_type = first_real_type(session.couple.pair.quantized->outputs);
+    for (size_t i = 0; i < setup->reference->tensor_count; i++) {
+        const Tensor *tensor = setup->reference->tensors[i];
+        comparison->unmatched +=
+            tensor->producer && tensor->type == TARE_FLOAT32 && !matching_twin(matching, tensor);
+    }
+    if (!setup->only_ranks) {
+        warn_of_samples(&session);
+        TRY(measure_weights(matching, job->pool, comparison->layers));
+    }
+    return rank_layers(arena, comparison) &&
+           find_causes(arena, setup->reference, matching, setup->feed, comparison);
+}

@@ -1,0 +1,329 @@
+#include "analysis/trace.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/numbers.h"
+#include "kernels/wide/errors.h"
+
+enum {
+    LEAST_PERIOD = 256,
+    HISTOGRAM_PICKS = 1024, /* from each sample */
+    SPARE = KERNEL_OVERREAD / sizeof(float),
+};
+
+/* A value whose gradient is below this share of the tensor's root mean square hardly matters. */
+static const float LIVE_GRADIENT = 0.01F;
+
+/* One twin in one sample. */
+typedef struct {
+    float *gradient; /* zeros where the backward pass does not reach */
+    float least_gradient;
+    ErrorSums sums;
+    size_t period;
+    float *lows, *highs, *noises; /* by place in the period */
+    uint32_t histogram[HISTOGRAM_BINS];
+    uint64_t *levels; /* a bit for each code, over all of the tracer's samples */
+} Reading;
+
+struct Tracer {
+    const Trace *trace;
+    const ErrorKernels *kernels;
+    Runner *imposed;
+    Sweep *sweep;
+    Reading *readings;
+    float *came, *exact, *ideal;
+    Runner *floats;
+    const Runner *quantized;
+    uint64_t draw;
+};
+
+typedef struct LayerTotals {
+    double unclipped_effect, log_spans, widest_span;
+    size_t spans;
+    uint64_t *levels;
+} LayerTotals;
+
+static size_t level_words(const Twin *twin) {
+    return twin->grid ? ((size_t)1 << type_bits(twin->grid->type)) / 64 : 0;
+}
+
+static bool describe_layer(Arena *result, const Twin *twin, LayerError *layer) {
+    const Tensor *original = twin->original, *stored = twin->grid ? twin->grid : twin->last;
+    const Operator *op = original->producer;
+    float low = twin->gains ? 0 : twin->seen_low, high = twin->gains ? 0 : twin->seen_high;
+    if (twin->grid) {
+        low = fminf(low, twin->low);
+        high = fmaxf(high, twin->high);
+    }
+    float margin = high > low ? high / 14 - low / 14 : 1;
+    *layer =
+        (LayerError){.name = arena_format(result, "%s", original->name),
+                     .twin_name = arena_format(result, "%s", stored->name),
+                     .operator_name = arena_format(result, "%s", op ? operator_name(op) : "INPUT"),
+                     .tensor = original->index,
+                     .position = op ? op->position : 0,
+                     .shape = original->shape,
+                     .type = stored->type,
+                     .is_rescaled = twin->gains != NULL,
+                     .low = twin->low,
+                     .high = twin->high,
+                     .step = twin->step,
+                     .zero_point = twin->grid ? tensor_affine(twin->grid).zero_point : 0,
+                     .levels = 64 * level_words(twin),
+                     .channels = shape_channels(&original->shape),
+                     .histogram_low = fmaxf(low - margin, -1e30F),
+                     .histogram_high = fminf(high + margin, 1e30F)};
+    TRY(layer->name && layer->twin_name && layer->operator_name);
+    TRY(ALLOCATE(result, layer->channel_lows, layer->channels));
+    TRY(ALLOCATE(result, layer->channel_highs, layer->channels));
+    for (size_t c = 0; c < layer->channels; c++) {
+        layer->channel_lows[c] = INFINITY;
+        layer->channel_highs[c] = -INFINITY;
+    }
+    return ALLOCATE(result, layer->channel_noises, layer->channels);
+}
+
+bool trace_begin(Arena *arena, Arena *result, Trace *trace) {
+    const Matching *matching = trace->matching;
+    TRY(ALLOCATE(arena, trace->totals, matching->count));
+    TRY(ALLOCATE(result, trace->layers, matching->count));
+    for (size_t i = 0; i < matching->count; i++) {
+        TRY(describe_layer(result, &matching->twins[i], &trace->layers[i]));
+        TRY(ALLOCATE(arena, trace->totals[i].levels, level_words(&matching->twins[i])));
+    }
+    return true;
+}
+
+/* A whole number of rows and of vectors, so that a place is always in one channel. */
+static size_t period_of(const Tensor *tensor) {
+    size_t period = shape_channels(&tensor->shape);
+    while (period % ERRORS_LANES || period < LEAST_PERIOD)
+        period *= 2;
+    return MIN(period, round_up(tensor_elements(tensor), ERRORS_LANES));
+}
+
+bool tracer_create(Arena *arena, const Trace *trace, Tracer **result) {
+    const Matching *matching = trace->matching;
+    const Backend *backend;
+    Tracer *tracer;
+    TRY(backend_choose(&backend) && ALLOCATE(arena, tracer, 1));
+    *tracer = (Tracer){trace, WIDE_KERNELS(error_kernels, backend)};
+    TRY(runner_create(arena, trace->couple->layered, NULL, &tracer->imposed));
+    TRY(sweep_create(arena, trace->backward, &tracer->sweep));
+    TRY(ALLOCATE(arena, tracer->readings, matching->count));
+
+    /* One block, so that it gets huge pages. */
+    size_t largest = round_up(matching->largest, ERRORS_LANES) + SPARE, total = 3 * largest;
+    for (size_t i = 0; i < matching->count; i++) {
+        const Tensor *original = matching->twins[i].original;
+        total += round_up(tensor_elements(original), ERRORS_LANES) + 3 * period_of(original);
+    }
+    TRY(ALLOCATE(arena, tracer->came, total + SPARE));
+    tracer->exact = tracer->came + largest;
+    tracer->ideal = tracer->exact + largest;
+    float *next = tracer->ideal + largest;
+    for (size_t i = 0; i < matching->count; i++) {
+        const Twin *twin = &matching->twins[i];
+        size_t period = period_of(twin->original);
+        Reading *reading = &tracer->readings[i];
+        *reading =
+            (Reading){next + 3 * period, .period = period, next, next + period, next + 2 * period};
+        next = reading->gradient + round_up(tensor_elements(twin->original), ERRORS_LANES);
+        TRY(ALLOCATE(arena, reading->levels, level_words(twin)));
+    }
+    *result = tracer;
+    return true;
+}
+
+static void seed(void *context, size_t index, const float *values, float *gradient) {
+    const Tracer *tracer = context;
+    const Trace *trace = tracer->trace;
+    score_seed(trace->couple->pair.outputs, trace->scores, index, tracer->draw, values, gradient);
+}
+
+static bool keep_gradient(void *context, const Tensor *tensor, const float *values,
+                          const float *gradient) {
+    (void)values;
+    const Tracer *tracer = context;
+    const Matching *matching = tracer->trace->matching;
+    const Twin *twin = matching_twin(matching, tensor);
+    if (!twin) return true;
+    Reading *reading = &tracer->readings[twin - matching->twins];
+    size_t count = tensor_elements(tensor);
+    float squares = tracer->kernels->keep_gradient(gradient, reading->gradient, count);
+    if (twin->gains) {
+        twin_rescale_gradient(twin, reading->gradient);
+        squares = tracer->kernels->keep_gradient(reading->gradient, reading->gradient, count);
+    }
+    reading->least_gradient = LIVE_GRADIENT * sqrtf(squares / (float)count);
+    return true;
+}
+
+static void mark_levels(const Tensor *grid, const void *codes, uint64_t *levels) {
+    size_t count = tensor_elements(grid);
+    if (grid->type == TARE_INT16) {
+        for (const uint16_t *code = codes, *end = code + count; code < end; code++)
+            levels[*code / 64] |= (uint64_t)1 << *code % 64;
+        return;
+    }
+    if (!~(levels[0] & levels[1] & levels[2] & levels[3])) return;
+    bool seen[256] = {0}; /* stores alone, so that no turn waits for the one before */
+    for (const uint8_t *code = codes, *end = code + count; code < end; code++)
+        seen[*code] = true;
+    for (size_t code = 0; code < 256; code++)
+        levels[code / 64] |= (uint64_t)seen[code] << code % 64;
+}
+
+/* Picks by a prime stride, which no channel count is a multiple of. */
+static void fill_histogram(const LayerError *layer, const float *values, size_t count,
+                           uint64_t draw, uint32_t *histogram) {
+    float per_bin = HISTOGRAM_BINS / (layer->histogram_high - layer->histogram_low);
+    size_t stride = count > HISTOGRAM_PICKS ? 2147483659U % count : 1, at = draw % count;
+    memset(histogram, 0, HISTOGRAM_BINS * sizeof *histogram);
+    for (size_t left = MIN(count, (size_t)HISTOGRAM_PICKS); left; left--) {
+        float bin = (values[at] - layer->histogram_low) * per_bin;
+        histogram[bin > 0 ? (size_t)MIN(bin, HISTOGRAM_BINS - 1) : 0]++;
+        at += stride;
+        if (at >= count) at -= count;
+    }
+}
+
+static bool measure(const Tracer *tracer, const Tensor *tensor) {
+    const Matching *matching = tracer->trace->matching;
+    const Twin *twin = matching_twin(matching, tensor);
+    if (!twin) return true;
+    size_t index = (size_t)(twin - matching->twins);
+    Reading *reading = &tracer->readings[index];
+    float *imposed = runner_tensor(tracer->imposed, tensor);
+    ErrorOperands operands = {runner_tensor(tracer->floats, tensor),
+                              imposed,
+                              tracer->came,
+                              reading->gradient,
+                              tensor_elements(tensor),
+                              twin->low,
+                              twin->high,
+                              twin->step,
+                              reading->least_gradient,
+                              reading->period,
+                              reading->lows,
+                              reading->highs,
+                              reading->noises};
+    TRY(twin_read(twin, tracer->quantized, tracer->came));
+    if (twin->gains) {
+        twin_rescale(twin, operands.exact, tracer->came, tracer->exact);
+        twin_rescale(twin, operands.ideal, tracer->came, tracer->ideal);
+        operands.exact = tracer->exact;
+        operands.ideal = tracer->ideal;
+    }
+    for (size_t place = 0; place < reading->period; place++) {
+        reading->lows[place] = INFINITY;
+        reading->highs[place] = -INFINITY;
+        reading->noises[place] = 0;
+    }
+    tracer->kernels->sum(&operands, &reading->sums);
+    fill_histogram(&tracer->trace->layers[index], operands.exact, operands.count, tracer->draw,
+                   reading->histogram);
+    if (twin->grid)
+        mark_levels(twin->grid, runner_tensor(tracer->quantized, twin->grid), reading->levels);
+    twin_impose(twin, tracer->came, imposed);
+    return true;
+}
+
+static bool measure_all(const Tracer *tracer, TensorList tensors) {
+    for (size_t i = 0; i < tensors.count; i++)
+        TRY(measure(tracer, tensors.items[i]));
+    return true;
+}
+
+static bool measure_outputs(void *context, const Operator *op, const Runner *runner) {
+    (void)runner;
+    return measure_all(context, op->outputs);
+}
+
+bool tracer_run(Tracer *tracer, Runner *floats, const Runner *quantized, uint64_t draw) {
+    const Graph *graph = tracer->trace->couple->pair.reference;
+    tracer->floats = floats;
+    tracer->quantized = quantized;
+    tracer->draw = draw;
+    TRY(sweep_run(tracer->sweep, floats, &(GradientObserver){seed, keep_gradient, tracer}));
+    feed_copy(graph, runner_inputs(floats), tracer->imposed);
+    TRY(measure_all(tracer, graph->inputs));
+    return runner_run_span(tracer->imposed, 0, graph->operator_count,
+                           &(Observer){measure_outputs, tracer});
+}
+
+static double squared(double value) {
+    return isfinite(value) ? value * value : 0;
+}
+
+static void gather_sums(const ErrorSums *sums, size_t sample, LayerError *layer,
+                        LayerTotals *totals) {
+    difference_merge(&layer->accumulated, &(Difference){sums->exact_squares, sums->total_squares,
+                                                        sums->came_squares, sums->total_max});
+    difference_merge(&layer->alone, &(Difference){sums->ideal_squares, sums->own_squares,
+                                                  sums->came_squares, sums->own_max});
+    layer->clipping_noise += sums->clipping_squares;
+    layer->rounding_noise += sums->rounding_squares;
+    layer->saturated += sums->saturated;
+    layer->effect += squared(sums->own_effect);
+    layer->clipping_effect += squared(sums->clipping_effect);
+    layer->rounding_effect += squared(sums->rounding_effect);
+    totals->unclipped_effect += squared((double)sums->own_effect - sums->clipping_effect);
+
+    layer->live_low = fminf(layer->live_low, sums->live_low);
+    layer->live_high = fmaxf(layer->live_high, sums->live_high);
+    double span = (double)sums->live_high - sums->live_low;
+    if (span > totals->widest_span) layer->widest_sample = sample;
+    totals->widest_span = fmax(totals->widest_span, span);
+    totals->log_spans += span > 0 ? log(span) : 0;
+    totals->spans += span > 0;
+}
+
+void trace_gather(Trace *trace, const Tracer *tracer, size_t sample) {
+    trace->visits++;
+    for (size_t i = 0; i < trace->matching->count; i++) {
+        const Reading *reading = &tracer->readings[i];
+        LayerError *layer = &trace->layers[i];
+        gather_sums(&reading->sums, sample, layer, &trace->totals[i]);
+        for (size_t place = 0, c = 0; place < reading->period; place++) {
+            layer->channel_lows[c] = MIN(layer->channel_lows[c], reading->lows[place]);
+            layer->channel_highs[c] = MAX(layer->channel_highs[c], reading->highs[place]);
+            layer->channel_noises[c] += reading->noises[place];
+            if (++c == layer->channels) c = 0;
+        }
+        for (size_t bin = 0; bin < HISTOGRAM_BINS; bin++)
+            layer->histogram[bin] += reading->histogram[bin];
+        for (size_t word = 0; word < layer->levels / 64; word++)
+            trace->totals[i].levels[word] |= reading->levels[word];
+    }
+}
+
+/* Errors from unlike sources add as energies, so the operator's is what the others leave. */
+static void split_effect(LayerError *layer, double unclipped_effect) {
+    double rounding = fmin(layer->rounding_effect, unclipped_effect);
+    double all = layer->clipping_effect + unclipped_effect;
+    double per_part = all > 0 ? layer->effect / all : 0;
+    layer->clipping_effect *= per_part;
+    layer->rounding_effect = rounding * per_part;
+    layer->operator_effect = (unclipped_effect - rounding) * per_part;
+}
+
+void trace_finish(Trace *trace) {
+    for (size_t i = 0; i < trace->matching->count; i++) {
+        LayerError *layer = &trace->layers[i];
+        const LayerTotals *totals = &trace->totals[i];
+        layer->saturated /= (double)trace->visits * (double)shape_elements(&layer->shape);
+        layer->effect /= (double)trace->visits;
+        split_effect(layer, totals->unclipped_effect);
+        layer->typical_span = totals->spans ? exp(totals->log_spans / (double)totals->spans) : 0;
+        for (size_t word = 0; word < layer->levels / 64; word++)
+            layer->levels_used += (size_t)__builtin_popcountll(totals->levels[word]);
+        layer->data_low = INFINITY;
+        layer->data_high = -INFINITY;
+        for (size_t c = 0; c < layer->channels; c++) {
+            layer->data_low = fminf(layer->data_low, layer->channel_lows[c]);
+            layer->data_high = fmaxf(layer->data_high, layer->channel_highs[c]);
+        }
+    }
+}

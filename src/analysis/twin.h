@@ -1,0 +1,34 @@
+/* A float model's activation, and the tensor that stands for it in a quantized model. */
+#ifndef ANALYSIS_TWIN_H
+#define ANALYSIS_TWIN_H
+
+#include "engine/engine.h"
+
+/* A tensor, and the conversions that alone read it, are one twin. */
+typedef struct {
+    const Tensor *original;
+    const Tensor *first, *last; /* before and after the conversions */
+    const Tensor *grid;    /* the one among them with the coarsest codes; NULL if none has any */
+    float low, high, step; /* what they all can hold; infinite and 0 without a grid */
+    float seen_low, seen_high; /* of the values, on the few samples that it was matched by */
+
+    /* NULL, unless it holds gain * original + offset in each channel, as after equalization. A gain
+     * of 0 marks a channel that the samples said too little about. */
+    const float *gains, *offsets;
+} Twin;
+
+/* The twin that any of its tensors belongs to, with no original yet. */
+Twin twin_around(const Graph *quantized, const Tensor *tensor);
+
+/* Its values in a runner of the quantized graph, as real numbers. */
+bool twin_read(const Twin *twin, const Runner *runner, float *reals) MUST_CHECK;
+
+/* For a twin with gains: the original's values in the twin's terms, with `came` in the unknown
+ * channels; and a gradient likewise, in place. */
+void twin_rescale(const Twin *twin, const float *original, const float *came, float *rescaled);
+void twin_rescale_gradient(const Twin *twin, float *gradient);
+
+/* Replaces the original's values with those that the twin's stand for. */
+void twin_impose(const Twin *twin, const float *came, float *original);
+
+#endif
