@@ -1,0 +1,48 @@
+/* The report of a comparison. */
+#ifndef REPORT_COMPARE_H
+#define REPORT_COMPARE_H
+
+#include "analysis/comparison.h"
+#include "report/report.h"
+
+/* A finding in words. */
+typedef struct {
+    const Finding *finding;
+    const char *explanation, *remedy, *command;
+} Advice;
+
+typedef struct {
+    const char *path; /* a stand-in, for a model from memory */
+    size_t size;
+} ComparedFile;
+
+typedef struct {
+    Comparison comparison;
+    ComparedFile original, quantized;
+    Advice *advice; /* by finding */
+    bool has_min_sqnr, passed;
+    double min_sqnr;
+} CompareReport;
+
+extern const Renderers compare_renderers;
+
+/* Sets the advice. The words name the samples on a command line. `is_tares` says that the quantized
+ * model has had tare's default repairs already. */
+bool advise(Arena *arena, const char *const *data_words, size_t data_word_count, bool is_tares,
+            CompareReport *report) MUST_CHECK;
+
+/* What the formats share. Each text lasts until the statement ends. */
+Quantity decibel_text(double sqnr); /* "21.4", or "exact" */
+Quantity percent_text(double share);
+const char *decisions_name(OutputKind kind);
+void add_verdict(Text *out, const CompareReport *report); /* on --min-sqnr; holds no name */
+
+/* The part of a joined output with the lowest SQNR; NULL if it has none to judge. */
+const OutputError *worst_part(const OutputError *whole);
+
+void write_compare_text(Text *out, const void *result);
+void write_compare_csv(Text *out, const void *result);
+void write_compare_html(Text *out, const void *result);
+json_t *build_compare_json(const void *result);
+
+#endif
