@@ -13,6 +13,11 @@ if(NOT TARE_CORE_ONLY)
     get_filename_component(name ${source} NAME_WE)
     add_executable(${name} ${source})
     target_link_libraries(${name} PRIVATE tare PkgConfig::cmocka)
+    target_compile_definitions(${name} PRIVATE DEMO_FOLDER="${PROJECT_SOURCE_DIR}/demo")
     add_test(NAME ${name} COMMAND ${name})
   endforeach()
 endif()
+
+# bench/inference.py compiles this itself; the target tells clang-tidy how.
+add_library(peak OBJECT EXCLUDE_FROM_ALL ../bench/peak.c)
+target_compile_options(peak PRIVATE ${avx2})
