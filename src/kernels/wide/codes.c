@@ -229,6 +229,10 @@ ALWAYS_INLINE Ints verdict(Ints less, Ints equal, Ints greater, unsigned outcome
     return ((outcome & (int32_t)outcomes) != 0) & 1;
 }
 
+ALWAYS_INLINE Ints comparable(Ints value, int32_t headroom, const Multipliers *by) {
+    return headroom ? ints_multiply(value * (1 << headroom), by) : value;
+}
+
 MAP_KERNEL(compare) {
     CODE_OPERANDS(2);
     unsigned outcomes = ((const Comparison *)settings)->outcomes;
@@ -236,8 +240,8 @@ MAP_KERNEL(compare) {
     Multipliers left = multipliers_splat(arithmetic.inputs[0].multiplier, single);
     Multipliers right = multipliers_splat(arithmetic.inputs[1].multiplier, single);
     STORE_INTS(output, TARE_BOOL, count, __extension__({
-                   Ints a = ints_multiply(CENTRED(0) * (1 << arithmetic.headroom), &left);
-                   Ints b = ints_multiply(CENTRED(1) * (1 << arithmetic.headroom), &right);
+                   Ints a = comparable(CENTRED(0), arithmetic.headroom, &left);
+                   Ints b = comparable(CENTRED(1), arithmetic.headroom, &right);
                    verdict(a < b, a == b, b < a, outcomes);
                }))
 }

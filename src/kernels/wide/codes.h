@@ -62,8 +62,8 @@ typedef struct {
 typedef enum { OUTCOME_LESS = 1, OUTCOME_EQUAL = 2, OUTCOME_GREATER = 4, OUTCOME_NAN = 8 } Outcome;
 
 typedef struct {
-    CodeArithmetic codes;
-    unsigned outcomes; /* those for which the comparison holds */
+    CodeArithmetic codes; /* without headroom, the integers are compared as they are */
+    unsigned outcomes;    /* those for which the comparison holds */
 } Comparison;
 
 typedef struct {

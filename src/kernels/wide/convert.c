@@ -44,4 +44,27 @@ MAP_KERNEL(widen_halves) {
     STORE_FLOATS((float *)output, count, widen(ints_load_int16(from + at)))
 }
 
-const ConvertKernels KERNEL_TABLE(convert_kernels) = {quantize, dequantize, widen_halves};
+#define SELECT_AS(type)                                                                            \
+    STORE_INTS(output, type, count,                                                                \
+               ints_select(ints_load_uint8(holds + at) != 0, ints_load_typed(chosen, at, type),    \
+                           ints_load_typed(otherwise, at, type)))
+
+MAP_KERNEL(select_values) {
+    const uint8_t *holds = inputs[0], *chosen = inputs[1], *otherwise = inputs[2];
+    size_t size = *(const size_t *)settings;
+    if (size == 1) {
+        STORE_OCTETS(output, count,
+                     (Octets)ints_select((Ints)(octets_load(holds + at) != 0),
+                                         ints_load(chosen + at), ints_load(otherwise + at)))
+    } else if (size == 2) {
+        SELECT_AS(TARE_INT16)
+    } else if (size == 4) {
+        SELECT_AS(TARE_INT32)
+    } else {
+        for (size_t i = 0; i < count; i++)
+            ((int64_t *)output)[i] = ((const int64_t *)inputs[holds[i] ? 1 : 2])[i];
+    }
+}
+
+const ConvertKernels KERNEL_TABLE(convert_kernels) = {quantize, dequantize, widen_halves,
+                                                      select_values};

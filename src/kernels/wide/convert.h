@@ -1,4 +1,4 @@
-/* Between floats and their narrower forms. */
+/* Between floats and their narrower forms, and from booleans to values. */
 #ifndef KERNELS_WIDE_CONVERT_H
 #define KERNELS_WIDE_CONVERT_H
 
@@ -14,6 +14,7 @@ typedef struct {
 typedef struct {
     MapKernel *quantize, *dequantize; /* Conversion; NaN gives the zero point */
     MapKernel *widen_halves;
+    MapKernel *select; /* the size_t bytes of an element; input 1 where input 0 is true, else 2 */
 } ConvertKernels;
 
 DECLARE_WIDE_KERNELS(ConvertKernels, convert_kernels);
