@@ -27,7 +27,7 @@ typedef struct {
 /* Enough for any product. */
 enum { PRODUCT_SCRATCH_SIZE = 704 << 10 };
 
-/* `scratch` is aligned as an arena's memory is. */
-void matrix_product(const Backend *backend, const MatrixProduct *product, void *scratch);
+/* `memory` is scratch of that size, aligned as an arena's memory is. */
+void matrix_product(const Backend *backend, const MatrixProduct *product, void *memory);
 
 #endif

@@ -117,6 +117,7 @@ ALWAYS_INLINE void multiply_tile(const PanelProduct *product, Panel *panel, cons
             }
             weights += vectors * LANES;
             if (vectors > 1 && !narrow) {
+                /* NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the weights */
                 __builtin_prefetch((const void *)ahead, 0, 2);
                 ahead += panel->ahead_step;
             }
