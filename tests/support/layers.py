@@ -4,7 +4,6 @@ import numpy as np
 
 from support.builder import Builder, options, tensor_type
 
-
 # Releases of the runtimes differ on whether a product of two scales is rounded to float32.
 EXACT_SCALE = 2**-7
 
