@@ -11,10 +11,16 @@
 /* Waking a sleeper takes longer than many loops do, so an idle worker polls for a while first. */
 enum { POLLS_BEFORE_SLEEP = 1 << 14, POLLS_PER_YIELD = 1 << 8, LOOP_OPEN = 1 << 30 };
 
+enum { POLLS_BEFORE_TAKING_OVER = 1 << 7 };
+
 typedef struct {
     Pool *pool;
     pthread_t thread;
     int number;
+    /* For this worker's share, 1 + the last phase taken and done. Phases are numbered through the
+     * pool's life. They are apart because only the second is polled. */
+    _Alignas(64) atomic_size_t taken;
+    _Alignas(64) atomic_size_t done;
 } Worker;
 
 struct Pool {
@@ -31,6 +37,7 @@ struct Pool {
     Task *task;
     void *context;
     size_t count;
+    size_t phases_run;
     _Alignas(64) atomic_size_t next;
     size_t failed_index;
     Error error;
@@ -45,16 +52,20 @@ static void relax(unsigned polls) {
 #endif
 }
 
+static void record_failure(Pool *pool, size_t index) {
+    pthread_mutex_lock(&pool->lock);
+    if (index < pool->failed_index) {
+        pool->failed_index = index;
+        pool->error = *last_error();
+    }
+    pthread_mutex_unlock(&pool->lock);
+}
+
 static void take_turns(Pool *pool, int worker) {
     for (size_t index; (index = pool->next++) < pool->count;) {
         if (pool->task(pool->context, index, worker)) continue;
         pool->next = pool->count;
-        pthread_mutex_lock(&pool->lock);
-        if (index < pool->failed_index) {
-            pool->failed_index = index;
-            pool->error = *last_error();
-        }
-        pthread_mutex_unlock(&pool->lock);
+        record_failure(pool, index);
     }
 }
 
@@ -160,4 +171,57 @@ bool pool_for(Pool *pool, size_t count, Task *task, void *context) {
     if (pool->failed_index == count) return true;
     *last_error() = pool->error;
     return false;
+}
+
+typedef struct {
+    Pool *pool;
+    Phases phases;
+    size_t first_number;
+    atomic_size_t end; /* comes early if a share fails */
+} Team;
+
+static size_t number_of(const Team *team, size_t phase) {
+    return team->first_number + phase - team->phases.first + 1;
+}
+
+static void take_share(Team *team, size_t phase, size_t share, int worker) {
+    Worker *owner = &team->pool->workers[share];
+    size_t number = number_of(team, phase), before = owner->taken;
+    if (before >= number || !atomic_compare_exchange_strong(&owner->taken, &before, number)) return;
+    if (!team->phases.run_share(team->phases.context, phase, share, worker)) {
+        team->end = phase + 1;
+        record_failure(team->pool, share);
+    }
+    atomic_store_explicit(&owner->done, number, memory_order_release);
+}
+
+/* Every member goes through all phases, so any one of them can finish the work alone. */
+static bool join_team(void *context, size_t turn, int worker) {
+    (void)turn;
+    Team *team = context;
+    for (size_t phase = team->phases.first; phase < team->end; phase++) {
+        size_t shares = team->phases.count_shares(team->phases.context, phase);
+        if ((size_t)worker < shares) take_share(team, phase, (size_t)worker, worker);
+        unsigned polls = 1;
+        for (size_t share = 0; share < shares; share++) {
+            for (; team->pool->workers[share].done < number_of(team, phase); polls++) {
+                if (polls >= POLLS_BEFORE_TAKING_OVER) take_share(team, phase, share, worker);
+                relax(polls);
+            }
+        }
+    }
+    return true;
+}
+
+bool pool_run_phases(Pool *pool, const Phases *phases) {
+    size_t phase = phases->first;
+    for (size_t shares; phase < phases->end; phase++) {
+        if ((shares = phases->count_shares(phases->context, phase)) > 1) break;
+        TRY(!shares || phases->run_share(phases->context, phase, 0, 0));
+    }
+    if (phase == phases->end) return true;
+    Team team = {pool, *phases, pool->phases_run, phases->end};
+    team.phases.first = phase;
+    pool->phases_run += phases->end - phase;
+    return pool_for(pool, (size_t)pool->size, join_team, &team);
 }

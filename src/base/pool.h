@@ -21,4 +21,16 @@ int pool_size(const Pool *pool);
  * that of the lowest failed index, whatever the thread count. A task must not use the pool. */
 bool pool_for(Pool *pool, size_t count, Task *task, void *context) MUST_CHECK;
 
+/* Work in phases, each of which needs all of those before it done. */
+typedef struct {
+    size_t first, end;
+    size_t (*count_shares)(void *context, size_t phase); /* at most pool_size() */
+    bool (*run_share)(void *context, size_t phase, size_t share, int worker);
+    void *context;
+} Phases;
+
+/* Share n of every phase is worker n's, so that data stays in one core's cache; another takes it
+ * only if that worker is late. Errors and tasks are as in pool_for. */
+bool pool_run_phases(Pool *pool, const Phases *phases) MUST_CHECK;
+
 #endif
