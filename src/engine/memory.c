@@ -31,12 +31,12 @@ static void find_lifetimes(Planner *planner) {
     for (size_t i = 0; i < graph->tensor_count; i++)
         planner->owners[i] = i;
     for (size_t time = 0; time < plan->stage_count; time++) {
-        const Operator *op = plan->stages[time].op;
-        if (stage_is_skipped(plan, &plan->stages[time]))
-            planner->owners[op->outputs.items[0]->index] =
-                planner->owners[op->inputs.items[0]->index];
-        use_until(planner, op->inputs, time);
-        use_until(planner, op->outputs, time);
+        const Stage *stage = &plan->stages[time];
+        if (stage_is_skipped(plan, stage))
+            planner->owners[stage->outputs.items[0]->index] =
+                planner->owners[stage->inputs.items[0]->index];
+        use_until(planner, stage->inputs, time);
+        use_until(planner, stage->outputs, time);
     }
     use_until(planner, graph->outputs, FOREVER);
     for (size_t i = 0; i < graph->tensor_count; i++) {
@@ -89,7 +89,7 @@ bool plan_memory(Arena *arena, Plan *plan) {
         if (is_used && !tensor->data && !tensor->producer) place(&planner, tensor);
     }
     for (size_t time = 0; time < plan->stage_count; time++) {
-        TensorList outputs = plan->stages[time].op->outputs;
+        TensorList outputs = plan->stages[time].outputs;
         for (size_t i = 0; i < outputs.count; i++)
             place(&planner, outputs.items[i]);
         release_after(&planner, time);

@@ -19,13 +19,18 @@ bool plan_create(Arena *arena, const Graph *graph, const PlanOptions *options, P
     *plan = (Plan){.graph = graph, .options = *options, .stage_count = graph->operator_count};
     TRY(backend_choose(&plan->backend) && ALLOCATE(arena, plan->stages, plan->stage_count));
     for (size_t i = 0; i < plan->stage_count; i++) {
-        const Operator *op = plan->stages[i].op = graph->operators[i];
+        plan->stages[i].op = graph->operators[i];
         TRY(plan->stages[i].arena = arena_child(arena));
-        plan->most_operands = MAX(plan->most_operands, op->inputs.count + op->outputs.count);
+        plan->stages[i].operators = &plan->stages[i].op;
+        plan->stages[i].operator_count = 1;
     }
+    if (options->mode == PLAN_FUSED) TRY(plan_offer_borders(arena, plan));
     TRY(pool_for(options->pool, plan->stage_count, prepare_stage, plan));
-    for (size_t i = 0; i < plan->stage_count; i++)
-        reserve_scratch(plan, &plan->stages[i]);
+    if (options->mode == PLAN_FUSED) TRY(plan_fuse(arena, plan));
+    for (const Stage *stage = plan->stages; stage < plan->stages + plan->stage_count; stage++) {
+        reserve_scratch(plan, stage);
+        plan->most_operands = MAX(plan->most_operands, stage->inputs.count + stage->outputs.count);
+    }
     TRY(control_plan(arena, graph, options, &plan->control));
     *created = plan;
     return plan_memory(arena, plan);
@@ -46,12 +51,12 @@ size_t plan_stage_count(const Plan *plan) {
 }
 
 const Operator *const *plan_stage_operators(const Plan *plan, size_t stage, size_t *count) {
-    *count = 1;
-    return &plan->stages[stage].op;
+    *count = plan->stages[stage].operator_count;
+    return plan->stages[stage].operators;
 }
 
 bool stage_is_skipped(const Plan *plan, const Stage *stage) {
     if (plan->options.mode != PLAN_FUSED || !stage->step.is_view) return false;
-    const Tensor *source = stage->op->inputs.items[0];
+    const Tensor *source = stage->inputs.items[0];
     return !source->data && !source->is_variable;
 }

@@ -20,6 +20,12 @@ struct Plan {
     size_t most_operands;
 };
 
+/* Before the stages of a fused plan are prepared: offers each PAD to the convolution after it. */
+bool plan_offer_borders(Arena *arena, Plan *plan) MUST_CHECK;
+
+/* After that: merges stages, and leaves out those that nothing needs any more. */
+bool plan_fuse(Arena *arena, Plan *plan) MUST_CHECK;
+
 /* Sets the offsets and memory size, so that tensors which never exist together share memory. */
 bool plan_memory(Arena *arena, Plan *plan) MUST_CHECK;
 

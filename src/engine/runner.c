@@ -9,11 +9,13 @@ enum { NOTICE_KINDS = 1 };
 struct Runner {
     const Plan *plan;
     Pool *pool;
+    size_t threads;
     Control *control;
     uint8_t *memory;
     void **addresses; /* by tensor index */
     void **inputs;
-    void **operands; /* of the running stage */
+    void **operands; /* of the stage that each thread is running */
+    size_t operands_stride;
     Arena *scratch_arena;
     uint8_t *scratch;
     size_t scratch_size;
@@ -31,7 +33,7 @@ static bool fit_scratch(Runner *runner) {
     if (runner->scratch && runner->scratch_size >= size) return true;
     arena_free(runner->scratch_arena);
     runner->scratch_size = size;
-    runner->scratch = arena_allocate(runner->scratch_arena, (size_t)pool_size(runner->pool), size);
+    runner->scratch = arena_allocate(runner->scratch_arena, runner->threads, size);
     return runner->scratch;
 }
 
@@ -39,11 +41,12 @@ bool runner_create(Arena *arena, const Plan *plan, Pool *pool, Runner **created)
     const Graph *graph = plan->graph;
     Runner *runner;
     TRY(ALLOCATE(arena, runner, 1));
-    *runner = (Runner){.plan = plan, .pool = pool};
+    *runner = (Runner){.plan = plan, .pool = pool, .threads = (size_t)pool_size(pool)};
     TRY(ALLOCATE(arena, runner->memory, plan->memory_size));
     TRY(ALLOCATE(arena, runner->addresses, graph->tensor_count));
     TRY(ALLOCATE(arena, runner->inputs, graph->inputs.count));
-    TRY(ALLOCATE(arena, runner->operands, plan->most_operands));
+    runner->operands_stride = round_up(plan->most_operands, ARENA_ALIGNMENT / sizeof(void *));
+    TRY(ALLOCATE(arena, runner->operands, runner->threads * runner->operands_stride));
     TRY((runner->scratch_arena = arena_child(arena)) && fit_scratch(runner));
     for (size_t i = 0; i < graph->tensor_count; i++)
         runner->addresses[i] = planned_address(runner, graph->tensors[i]);
@@ -85,51 +88,55 @@ void runner_reset(Runner *runner) {
     }
 }
 
-typedef struct {
-    Runner *runner;
-    const Stage *stage;
-    size_t shares;
-} SharedStage;
+static size_t count_shares(void *context, size_t index) {
+    const Runner *runner = context;
+    const Stage *stage = &runner->plan->stages[index];
+    if (stage_is_skipped(runner->plan, stage)) return 0;
+    size_t shares = MIN(stage->step.parts, runner->threads);
+    return stage->step.most_threads ? MIN(shares, stage->step.most_threads) : shares;
+}
 
-static bool run_share(void *context, size_t share, int worker) {
-    const SharedStage *shared = context;
-    Runner *runner = shared->runner;
+static bool run_share(void *context, size_t index, size_t share, int worker) {
+    Runner *runner = context;
+    const Stage *stage = &runner->plan->stages[index];
+    void **inputs = runner->operands + (size_t)worker * runner->operands_stride;
+    void **outputs = inputs + stage->inputs.count;
+    for (size_t i = 0; i < stage->inputs.count; i++) {
+        const Tensor *input = stage->inputs.items[i];
+        inputs[i] = input && !input->data ? runner_tensor(runner, input) : stage->constants[i];
+    }
+    for (size_t i = 0; i < stage->outputs.count; i++)
+        outputs[i] = runner_tensor(runner, stage->outputs.items[i]);
+    const Step *step = &stage->step;
+    size_t shares = count_shares(runner, index);
     unsigned notices = 0;
-    const Step *step = &shared->stage->step;
-    Call call = {.inputs = runner->operands,
-                 .outputs = runner->operands + shared->stage->op->inputs.count,
+    Call call = {.inputs = inputs,
+                 .outputs = outputs,
                  .scratch = runner->scratch + (size_t)worker * runner->scratch_size,
-                 .first_part = step->parts * share / shared->shares,
-                 .end_part = step->parts * (share + 1) / shared->shares,
-                 .notices = &notices};
-    TRY(step->run(step->parameters, &call));
+                 .first_part = step->parts * share / shares,
+                 .end_part = step->parts * (share + 1) / shares,
+                 .notices = &notices,
+                 .followers = stage->followers.count ? &stage->followers : NULL};
+    TRY(step->run(step->parameters, &call) || fail_in_operator(stage->op));
     for (; notices; notices &= notices - 1)
-        runner->noticed[__builtin_ctz(notices)] = shared->stage->op;
+        runner->noticed[__builtin_ctz(notices)] = stage->op;
     return true;
 }
 
-static bool run_stage(Runner *runner, const Stage *stage) {
-    const Operator *op = stage->op;
-    void **operand = runner->operands;
-    for (size_t i = 0; i < op->inputs.count; i++) {
-        const Tensor *input = op->inputs.items[i];
-        *operand++ = input && !input->data ? runner_tensor(runner, input) : stage->constants[i];
-    }
-    for (size_t i = 0; i < op->outputs.count; i++)
-        *operand++ = runner_tensor(runner, op->outputs.items[i]);
-    SharedStage shared = {runner, stage, MIN(stage->step.parts, (size_t)pool_size(runner->pool))};
-    return pool_for(runner->pool, shared.shares, run_share, &shared) || fail_in_operator(op);
+static bool run_stages(Runner *runner, size_t first, size_t end) {
+    return pool_run_phases(runner->pool, &(Phases){first, end, count_shares, run_share, runner});
 }
 
 bool runner_run_span(Runner *runner, size_t first, size_t end, const Observer *observer) {
     TRY(fit_scratch(runner));
+    if (!observer && !runner->control) return run_stages(runner, first, end);
     for (size_t i = first; i < end; i++) {
-        const Stage *stage = &runner->plan->stages[i];
-        if (runner->control && op_is_control(stage->op))
-            TRY(control_run(runner->control, runner->plan->graph, stage->op, runner, observer));
-        else if (!stage_is_skipped(runner->plan, stage))
-            TRY(run_stage(runner, stage));
-        if (observer) TRY(observer->after(observer->context, stage->op, runner));
+        const Operator *op = runner->plan->stages[i].op;
+        if (runner->control && op_is_control(op))
+            TRY(control_run(runner->control, runner->plan->graph, op, runner, observer));
+        else
+            TRY(run_stages(runner, i, i + 1));
+        if (observer) TRY(observer->after(observer->context, op, runner));
     }
     return true;
 }

@@ -7,8 +7,12 @@
 bool stage_prepare(Stage *stage, const Backend *backend, bool single_rounding) {
     const Operator *op = stage->op;
     arena_free(stage->arena);
-    Preparation preparation = {
-        .arena = stage->arena, .backend = backend, .single_rounding = single_rounding};
+    Preparation preparation = {.arena = stage->arena,
+                               .backend = backend,
+                               .single_rounding = single_rounding,
+                               .border = stage->border};
+    stage->inputs = op->inputs;
+    stage->outputs = op->outputs;
     TRY(op_prepare(op, &preparation, &stage->step));
     TRY(ALLOCATE(stage->arena, stage->constants, op->inputs.count));
     for (size_t slot = 0; slot < op->inputs.count; slot++) {

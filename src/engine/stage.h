@@ -9,6 +9,12 @@ typedef struct {
     Arena *arena; /* the step's own, so that it can be prepared again */
     Step step;
     void **constants; /* by input slot: what the step reads for a constant; else NULL */
+                      /* The operator's own, unless others were fused into it. */
+    TensorList inputs, outputs;
+    const Border *border; /* on offer to the step; or NULL */
+    Followers followers;
+    const Operator **operators; /* `op`, then those fused into it */
+    size_t operator_count;
 } Stage;
 
 /* Prepares stage->op in stage->arena, which it empties first. */

@@ -178,6 +178,17 @@ static void cut_chunks(Walk *walk) {
         walk->is_spread[i] = !walk->strides[i][0] || (walk->chunk[1] > 1 && !walk->strides[i][1]);
 }
 
+/* A flat map as the planner can fuse it; without a kernel if it cannot. */
+static Elementwise elementwise_of(const Map *map) {
+    Elementwise elementwise = {map->check ? NULL : map->kernel, map->settings, map->input_count};
+    for (size_t i = 0; i < map->input_count; i++) {
+        const MapInput *input = &map->inputs[i];
+        if (input->data || input->element_size != map->element_size) elementwise.kernel = NULL;
+        elementwise.slots[i] = input->slot;
+    }
+    return elementwise;
+}
+
 bool map_prepare(const Map *map, Arena *arena, Step *step) {
     size_t elements = shape_elements(&map->shape);
     if (!elements) return prepare_nothing(step);
@@ -193,7 +204,10 @@ bool map_prepare(const Map *map, Arena *arena, Step *step) {
     for (int axis = 0; axis < MAX_RANK; axis++)
         walk->dims[axis] = 1;
     merge_axes(walk);
-    if (is_flat) return true;
+    if (is_flat) {
+        step->elementwise = elementwise_of(map);
+        return true;
+    }
     cut_chunks(walk);
     step->run = run_broadcast;
     step->scratch_size = map->input_count * TILE_STRIDE;

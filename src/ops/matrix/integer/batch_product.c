@@ -113,5 +113,6 @@ bool prepare_integer_batch_product(const BatchProduct *product, const Preparatio
                          (product->adjoint_left ? own->left_bytes : 0);
     step->parts = own->batches > 1 ? own->batches : own->convolution.parts;
     if (own->batches == 1) step->run = run_one_matrix;
+    step->most_threads = own->batches * own->convolution.most_threads;
     return !weights || pack_constant(preparation->arena, own, weights);
 }

@@ -90,7 +90,7 @@ typedef struct {
     size_t lane_bytes;                 /* of packed weights */
 
     Split split;
-    size_t parts;
+    size_t parts, most_threads;
     Workspace workspace;
 } Convolution;
 
@@ -118,6 +118,7 @@ typedef struct {
     const uint8_t *input, *packed;
     uint8_t *output, *scratch;
     size_t first_part, end_part;
+    const Call *followed; /* told of finished outputs, which must be dense; or NULL */
 } ConvolutionCall;
 
 void convolution_run(const Convolution *convolution, const ConvolutionCall *call);

@@ -40,7 +40,8 @@ static bool run_layer(const void *parameters, const Call *call) {
             phase->packed ? phase->packed : pack_in_scratch(layer, convolution, call);
         convolution_run(convolution,
                         &(ConvolutionCall){call->inputs[layer->slots.data_slot], packed,
-                                           call->outputs[0], call->scratch, call->first_part, end});
+                                           call->outputs[0], call->scratch, call->first_part, end,
+                                           call->followers ? call : NULL});
     }
     return true;
 }
@@ -64,6 +65,7 @@ static bool add_phase(const Preparation *preparation, const ConvolutionTask *tas
     }
     step->scratch_size = MAX(step->scratch_size, scratch_size);
     step->parts = MAX(step->parts, convolution->parts);
+    step->most_threads += convolution->most_threads;
     return true;
 }
 
@@ -145,5 +147,7 @@ bool prepare_integer_layer(const Operator *op, const Layer *layer, const Prepara
     if (layer->bias && layer->bias->data) TRY(constant_dense(keeper, layer->bias, &own->bias));
     if (layer->kind == LAYER_TRANSPOSED)
         return add_transposed_phases(preparation, &task, own, step);
+    step->takes_followers = true;
+    step->takes_border = take_border(preparation, &task.window);
     return ALLOCATE(preparation->arena, own->phases, 1) && add_phase(preparation, &task, own, step);
 }

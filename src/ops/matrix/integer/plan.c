@@ -10,6 +10,9 @@ enum {
     SECOND_CACHE_BUDGET = 200 << 10,
     MOST_BLOCK_PIXELS = 256,
     DEPTHWISE_BLOCK_COLUMNS = 16,
+    /* Costs, in dot products of a vector. */
+    FINISHING_STEPS = 6,
+    STEPS_FOR_A_THREAD = 4000,
 };
 
 static size_t output_pixels(const Window *window) {
@@ -273,6 +276,9 @@ static void plan_parts(Convolution *plan) {
         plan->split = SPLIT_PANELS;
         plan->parts = plan->panel_count;
     }
+    size_t cost =
+        pixels * (weights / GROUP_BYTES + FINISHING_STEPS * plan->lanes) / plan->multiplying->lanes;
+    plan->most_threads = MAX(cost / STEPS_FOR_A_THREAD, (size_t)1);
 }
 
 static size_t reserve(Workspace *workspace, size_t bytes) {

@@ -175,6 +175,24 @@ static void run_block(Walk *walk) {
     }
 }
 
+static void report_finished(const Walk *walk, size_t batch, size_t row, Range columns) {
+    const ConvolutionTask *task = &walk->plan->task;
+    const Call *call = walk->call->followed;
+    if (!call) return;
+    size_t width = (size_t)task->window.columns.output, all = task->output_channels;
+    size_t first = ((batch * (size_t)task->window.rows.output + row) * width + columns.first) * all;
+    size_t count = walk->rows * (columns.end - columns.first) * all;
+    size_t channel = walk->first_panel->channel;
+    size_t channels = walk->end_panel[-1].channel + walk->end_panel[-1].channels - channel;
+    if (channels == all) {
+        call_finished(call, first, count);
+        return;
+    }
+    for (size_t at = first + channel; at < first + count; at += all)
+        call_finished(call, at, channels);
+}
+
+/* Outputs are contiguous once a band of rows is complete, or at once in a single row. */
 static void run_image(Walk *walk, size_t batch, Range rows, Range columns) {
     const Convolution *plan = walk->plan;
     for (size_t row = rows.first; row < rows.end; row += plan->block_rows) {
@@ -183,7 +201,10 @@ static void run_image(Walk *walk, size_t batch, Range rows, Range columns) {
                         MIN(plan->block_columns, columns.end - column));
             locate_block(walk, batch, row, column);
             run_block(walk);
+            if (walk->rows == 1)
+                report_finished(walk, batch, row, (Range){column, column + walk->columns});
         }
+        if (walk->rows > 1) report_finished(walk, batch, row, columns);
     }
 }
 
