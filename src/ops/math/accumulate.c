@@ -118,8 +118,9 @@ static bool run_cumsum(const void *parameters, const Call *call) {
 static bool describe_codes(const Operator *op, const Preparation *preparation, Sums *sums) {
     const Tensor *input = op->inputs.items[0], *output = op->outputs.items[0];
     TRY(require_quantized(input) && require_quantized(output));
-    double ratio = tensor_scale(input, 0) / ldexp(tensor_scale(output, 0), CODE_SHIFT);
-    TRY(rescaling_of(op, preparation, ratio, &sums->narrow));
+    sums->narrow = (CodeArithmetic){{code_input(input)}, code_output(output, preparation)};
+    TRY(multiplier_of(tensor_scale(input, 0) / ldexp(tensor_scale(output, 0), CODE_SHIFT),
+                      &sums->narrow.output.multiplier));
     sums->widen =
         (CodeArithmetic){{code_input(input)},
                          {TARE_INT32, tare_multiplier(1 << CODE_SHIFT), 0, INT32_MIN, INT32_MAX}};

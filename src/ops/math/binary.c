@@ -133,7 +133,8 @@ static const OpDescriptor descriptors[] = {
     {BINARY(ADD), .quantization = {SCALES_FREE, true}, .versions = {1, 2, 3, add_version}},
     {BINARY(SUB), .quantization = {SCALES_FREE, true}, .versions = {1, 2, 5, sub_version}},
     {BINARY(MUL), .quantization = {SCALES_FREE, true}, .versions = {1, 2, 4, mul_version}},
-    {BINARY(DIV), .quantization = {SCALES_FREE}, .versions = {.refine = div_version}},
+    /* The runtimes' integer DIV gives nonsense for quotients near 0, so tare never writes it. */
+    {BINARY(DIV), .versions = {.refine = div_version}},
     {BINARY(MAXIMUM), .quantization = {SCALES_SAME, true}, .versions = {1, 2, 4, choice_version}},
     {BINARY(MINIMUM), .quantization = {SCALES_SAME, true}, .versions = {1, 2, 4, choice_version}},
     {BINARY(SQUARED_DIFFERENCE), .quantization = {SCALES_FREE}, .versions = {1, 2}},

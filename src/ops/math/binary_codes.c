@@ -16,8 +16,7 @@ typedef struct {
  * which the runtimes have no result, gives the end of the range. */
 static int32_t divide_codes(const Division *division, int32_t dividend, int32_t divisor) {
     const CodeOutput *output = &division->arithmetic.output;
-    if (!dividend) return 0;
-    if (!divisor) return dividend < 0 ? INT32_MIN : INT32_MAX;
+    if (!divisor) return fixed_shift(dividend, 31);
     if (divisor < 0) dividend = -dividend, divisor = -divisor;
     TareMultiplier reciprocal = divisor < KNOWN_RECIPROCALS ? division->reciprocals[divisor]
                                                             : fixed_reciprocal((uint64_t)divisor);
@@ -25,9 +24,13 @@ static int32_t divide_codes(const Division *division, int32_t dividend, int32_t 
     int32_t quotient = fixed_multiply(fixed_shift(dividend, room), reciprocal.mantissa);
     TareMultiplier rest = output->multiplier;
     rest.exponent += reciprocal.exponent - room;
-    if (output->single_rounding && rest.exponent <= 0 && rest.exponent >= -31)
-        return tare_multiply_single(quotient, rest);
-    return fixed_shift(fixed_multiply(quotient, rest.mantissa), rest.exponent);
+    int32_t scaled = fixed_multiply(quotient, rest.mantissa);
+    if (rest.exponent > 0) return fixed_shift(scaled, rest.exponent);
+    if (rest.exponent >= -31) return multiply_as(output, quotient, rest);
+    if (output->single_rounding) return 0;
+    /* A quotient well under one step makes the runtimes shift by 32 or more. This is what they then
+     * give on x86, so that a comparison with the float model shows the damage. */
+    return (scaled >> -rest.exponent % 32) + (scaled >= 0);
 }
 
 static void divide(const void *settings, const void *const *inputs, void *output, size_t count) {

@@ -20,8 +20,7 @@ bool choose_requantization(const Operator *op, const Preparation *preparation, M
     const Tensor *input = op->inputs.items[0], *output = op->outputs.items[0];
     TRY(require_one_scale(input) && require_one_scale(output));
     CodeArithmetic arithmetic;
-    TRY(rescaling_of(op, preparation, (double)tensor_scale(input, 0) / tensor_scale(output, 0),
-                     &arithmetic));
+    TRY(rescaling_of(op, preparation, &arithmetic));
     TRY(MAP_WITH(map, WIDE_KERNELS(code_kernels, preparation->backend)->rescale, arithmetic,
                  preparation->arena));
     return type_bits(input->type) > 8 || type_bits(output->type) > 8 ||

@@ -67,8 +67,8 @@ static bool finish_codes(const Operator *op, const Preparation *preparation, Red
         finish.output.high = true;
     } else if (fold_of(op) == FOLD_SUM) {
         size_t terms = reduction_terms(reduction);
-        double ratio = (double)tensor_scale(input, 0) / tensor_scale(output, 0);
-        TRY(rescaling_of(op, preparation, ratio, &finish));
+
+        TRY(rescaling_of(op, preparation, &finish));
         finish.inputs[0].type = TARE_INT32;
         finish.inputs[0].zero_point =
             (int32_t)wrapping_product(finish.inputs[0].zero_point, (int64_t)terms);

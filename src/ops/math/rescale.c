@@ -36,31 +36,34 @@ CodeOutput code_output(const Tensor *tensor, const Preparation *preparation) {
                         codes.lowest, codes.highest,      preparation->single_rounding};
 }
 
-bool rescaling_of(const Operator *op, const Preparation *preparation, double ratio,
-                  CodeArithmetic *arithmetic) {
-    *arithmetic = (CodeArithmetic){.inputs = {code_input(op->inputs.items[0])},
-                                   .output = code_output(op->outputs.items[0], preparation)};
-    return multiplier_of(ratio, &arithmetic->output.multiplier);
+bool rescaling_of(const Operator *op, const Preparation *preparation, CodeArithmetic *arithmetic) {
+    const Tensor *input = op->inputs.items[0], *output = op->outputs.items[0];
+    *arithmetic =
+        (CodeArithmetic){.inputs = {code_input(input)}, .output = code_output(output, preparation)};
+    return multiplier_of((double)tensor_scale(input, 0) / tensor_scale(output, 0),
+                         &arithmetic->output.multiplier);
 }
 
-/* Whether a ratio is taken in float32 or in double shows in a multiplier's last bits, and differs
- * from one operator to the next. uint8 is LiteRT's, and the rest is TFLite Micro's. */
+/* Ratios are taken in double. Older runtimes took some in float32, which moves a rare tie. */
 typedef struct {
-    float left, right, output;
+    double left, right, output;
 } Scales;
+
+/* Returns the scale that both inputs are brought to. */
+static double align_inputs(Scales scales, CodeArithmetic *arithmetic) {
+    double shared = 2 * MAX(scales.left, scales.right);
+    arithmetic->inputs[0].multiplier = tare_multiplier(scales.left / shared);
+    arithmetic->inputs[1].multiplier = tare_multiplier(scales.right / shared);
+    return shared;
+}
 
 static bool describe_addition(const Operator *op, Scales scales, CodeArithmetic *arithmetic) {
     TareType type = arithmetic->output.type;
     arithmetic->subtracts = op->code == OP_SUB;
     arithmetic->headroom = type == TARE_INT16 ? 15 : 20;
-    double shared = 2.0 * MAX(scales.left, scales.right);
-    double ratios[] = {scales.left / shared, scales.right / shared,
-                       shared / ldexp(scales.output, arithmetic->headroom)};
-    for (size_t i = 0; i < COUNT_OF(ratios) && arithmetic->subtracts && type != TARE_UINT8; i++)
-        ratios[i] = (float)MIN(ratios[i], 1);
-    arithmetic->inputs[0].multiplier = tare_multiplier(ratios[0]);
-    arithmetic->inputs[1].multiplier = tare_multiplier(ratios[1]);
-    arithmetic->output.multiplier = tare_multiplier(ratios[2]);
+    double shared = align_inputs(scales, arithmetic);
+    arithmetic->output.multiplier =
+        tare_multiplier(shared / ldexp(scales.output, arithmetic->headroom));
     REQUIRE(arithmetic->output.multiplier.exponent <= 0,
             "its output's scale %g is too fine for inputs of scales %g and %g, and the runtimes "
             "abort on it; quantize the model again with a wider range for the output",
@@ -71,16 +74,10 @@ static bool describe_addition(const Operator *op, Scales scales, CodeArithmetic 
 
 static bool describe_squared_difference(Scales scales, CodeArithmetic *arithmetic) {
     arithmetic->headroom = arithmetic->output.type == TARE_INT16 ? 0 : 7;
-    double shared = 2.0 * MAX(scales.left, scales.right);
-    arithmetic->inputs[0].multiplier = tare_multiplier(scales.left / shared);
-    arithmetic->inputs[1].multiplier = tare_multiplier(scales.right / shared);
+    double shared = align_inputs(scales, arithmetic);
+
     return multiplier_of(shared * shared / ldexp(scales.output, 2 * arithmetic->headroom),
                          &arithmetic->output.multiplier);
-}
-
-static double product_ratio(Scales scales, TareType type) {
-    if (type == TARE_UINT8) return scales.left * scales.right / scales.output;
-    return (double)scales.left * scales.right / scales.output;
 }
 
 static bool check_binary_types(const Operator *op) {
@@ -109,13 +106,12 @@ bool binary_arithmetic_of(const Operator *op, const Preparation *preparation,
     switch (op->code) {
     case OP_ADD:
     case OP_SUB: return describe_addition(op, scales, arithmetic);
-    case OP_MUL: return multiplier_of(product_ratio(scales, output->type), multiplier);
+    case OP_MUL: return multiplier_of(scales.left * scales.right / scales.output, multiplier);
     case OP_DIV: return multiplier_of(scales.left / (scales.right * scales.output), multiplier);
     case OP_SQUARED_DIFFERENCE: return describe_squared_difference(scales, arithmetic);
     case OP_PRELU:
-        TRY(multiplier_of(product_ratio(scales, output->type), &arithmetic->below));
-        scales.right = 1;
-        return multiplier_of(product_ratio(scales, output->type), multiplier);
+        TRY(multiplier_of(scales.left * scales.right / scales.output, &arithmetic->below));
+        return multiplier_of(scales.left / scales.output, multiplier);
     default: return true;
     }
 }

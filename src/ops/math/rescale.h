@@ -19,8 +19,8 @@ int32_t place_code(const CodeOutput *output, int32_t scaled);
 CodeInput code_input(const Tensor *tensor);
 CodeOutput code_output(const Tensor *tensor, const Preparation *preparation);
 
-/* From input 0 to the output, times `ratio`. */
-bool rescaling_of(const Operator *op, const Preparation *preparation, double ratio,
+/* From input 0 to the output. */
+bool rescaling_of(const Operator *op, const Preparation *preparation,
                   CodeArithmetic *arithmetic) MUST_CHECK;
 
 /* Checks and describes a quantized ADD, SUB, MUL, DIV, SQUARED_DIFFERENCE, PRELU, MAXIMUM or

@@ -24,14 +24,9 @@ static bool choose_arithmetic(const Choice *choice, MapKernel *kernel, CodeArith
     return choice->type == TARE_INT16 || map_as_table(choice->op, choice->preparation, choice->map);
 }
 
-static bool plain_rescaling(const Choice *choice, CodeArithmetic *arithmetic) {
-    return rescaling_of(choice->op, choice->preparation, choice->input.scale / choice->output.scale,
-                        arithmetic);
-}
-
 static bool choose_clamp(const Choice *choice, RealBounds bounds) {
     CodeArithmetic arithmetic;
-    TRY(plain_rescaling(choice, &arithmetic));
+    TRY(rescaling_of(choice->op, choice->preparation, &arithmetic));
     const Tensor *target = choice->op->outputs.items[0];
     if (choice->op->code == OP_RELU6 && choice->type != TARE_UINT8) {
         target = choice->op->inputs.items[0]; /* TFLite Micro does not rescale */
@@ -45,13 +40,14 @@ static bool choose_clamp(const Choice *choice, RealBounds bounds) {
 
 static bool choose_two_sided(const Choice *choice) {
     CodeArithmetic arithmetic;
-    TRY(plain_rescaling(choice, &arithmetic));
+    TRY(rescaling_of(choice->op, choice->preparation, &arithmetic));
     if (choice->op->code == OP_ABS) {
         arithmetic.below = arithmetic.output.multiplier;
         arithmetic.negates_before = true;
     } else {
-        float ratio = choice->input.scale * choice->op->options.alpha / choice->output.scale;
-        TRY(multiplier_of(fabsf(ratio), &arithmetic.below));
+        double ratio =
+            (double)choice->input.scale * choice->op->options.alpha / choice->output.scale;
+        TRY(multiplier_of(fabs(ratio), &arithmetic.below));
         arithmetic.negates_after = ratio < 0;
     }
     return choose_arithmetic(choice, choice->kernels->rescale_two_sided, arithmetic);
@@ -92,10 +88,10 @@ static int32_t hard_swish(const Choice *choice, const TareMultiplier *multiplier
 }
 
 static bool choose_hard_swish(const Choice *choice) {
-    float fine = choice->input.scale / 128;
+    double fine = choice->input.scale / 128;
     TareMultiplier multipliers[2];
     TRY(multiplier_of(fine / choice->output.scale, &multipliers[0]));
-    TRY(multiplier_of(fine / (3.F / 32768), &multipliers[1]));
+    TRY(multiplier_of(fine / (3.0 / 32768), &multipliers[1]));
     REQUIRE(multipliers[0].exponent <= 0,
             "its input's scale %g is 128 or more times its output's, which the runtimes refuse",
             choice->input.scale);
@@ -190,7 +186,8 @@ static bool choose_inverse_root(const Choice *choice) {
     float highest = tare_affine_dequantize(choice->output, choice->output.highest);
     if (choice->type == TARE_INT16) return choose_curve(choice, reciprocal_root, &highest);
     TareMultiplier to_output;
-    TRY(multiplier_of(1.0 / (sqrtf(choice->input.scale) * choice->output.scale), &to_output));
+    TRY(multiplier_of(1.0 / (sqrt((double)choice->input.scale) * choice->output.scale),
+                      &to_output));
     return choose_function(choice, inverse_root, &to_output);
 }
 
