@@ -1,5 +1,6 @@
 """Float convolutions, dense layers and matrix products against LiteRT, on seeded random shapes."""
 
+import itertools
 import struct
 
 import numpy as np
@@ -28,9 +29,7 @@ class Cases:
         return int(self.random.integers(least, least + self.largest))
 
     def operand(self, shape, constant=False, terms=1):
-        values = (self.random.standard_normal(shape) / np.sqrt(terms)).astype(
-            np.float32
-        )
+        values = (self.random.standard_normal(shape) / np.sqrt(terms)).astype(np.float32)
         if constant:
             return self.builder.constant(values)
         self.sample.append(values)
@@ -48,9 +47,7 @@ class Cases:
 
     def window(self, table, taps, strides, dilations, size=None, padding=None):
         padding = self.pick([SAME, VALID]) if padding is None else padding
-        least = [
-            (t - 1) * d + 1 if padding == VALID else 1 for t, d in zip(taps, dilations)
-        ]
+        least = [(t - 1) * d + 1 if padding == VALID else 1 for t, d in zip(taps, dilations)]
         image = [self.pick([1, 1, 2]), *(size or map(self.length, least))]
         return image, options(
             table,
@@ -62,15 +59,11 @@ class Cases:
             fusedActivationFunction=self.pick(self.activations),
         )
 
-    def convolution(
-        self, taps, strides=(1, 1), dilations=(1, 1), groups=1, sides=None, **more
-    ):
+    def convolution(self, taps, strides=(1, 1), dilations=(1, 1), groups=1, sides=None, **more):
         inputs, outputs = sides or (self.pick(self.channels), self.pick(self.channels))
         image, table = self.window("Conv2D", taps, strides, dilations, **more)
         data = self.operand([*image, inputs * groups])
-        weights = self.parameter(
-            [outputs * groups, *taps, inputs], np.prod(taps) * inputs
-        )
+        weights = self.parameter([outputs * groups, *taps, inputs], np.prod(taps) * inputs)
         self.add("CONV_2D", [data, weights, self.parameter([outputs * groups])], table)
 
     def depthwise(self, taps, strides=(1, 1), dilations=(1, 1), multiplier=1, **more):
@@ -106,9 +99,7 @@ def any_convolution(cases):
 
 def few_outputs(cases):
     sides = cases.pick([4, 16, 36]), int(cases.random.integers(1, 14))
-    cases.convolution(
-        cases.pair(2, 5), cases.pair(1, 2), groups=cases.pick([1, 2]), sides=sides
-    )
+    cases.convolution(cases.pair(2, 5), cases.pair(1, 2), groups=cases.pick([1, 2]), sides=sides)
 
 
 def common_depthwise(cases):
@@ -147,10 +138,7 @@ def transposed(cases):
     inputs, outputs = cases.pick(cases.channels[:11]), cases.pick(cases.channels[:13])
     least = taps if padding == VALID else (1, 1)
     size = [cases.length(length) for length in least]
-    image = [
-        (length - first) // step + 1
-        for length, first, step in zip(size, least, strides)
-    ]
+    image = [(length - first) // step + 1 for length, first, step in zip(size, least, strides)]
     operands = [
         cases.builder.constant([batches, *size, outputs]),
         cases.parameter([outputs, *taps, inputs], np.prod(taps) * inputs),
@@ -158,9 +146,7 @@ def transposed(cases):
     ]
     if cases.pick([False, True]):
         operands.append(cases.parameter([outputs]))
-    table = options(
-        "TransposeConv", padding=padding, strideH=strides[0], strideW=strides[1]
-    )
+    table = options("TransposeConv", padding=padding, strideH=strides[0], strideW=strides[1])
     table.fusedActivationFunction = cases.pick(cases.activations)
     cases.add("TRANSPOSE_CONV", operands, table)
 
@@ -214,9 +200,7 @@ def test_gradients(kind):
     cases = Cases(100 + KINDS.index(kind), 9, [1, 2, 3, 8, 17, 20], activations=[NONE])
     for _ in range(3 if kind in (pointwise, square_filter, dense) else 8):
         kind(cases)
-    gradients.assert_gradients(
-        cases.model(), cases.sample, probes=5, step=1, tolerance=1e-3
-    )
+    gradients.assert_gradients(cases.model(), cases.sample, probes=5, step=1, tolerance=1e-3)
 
 
 @pytest.mark.parametrize("activation", [RELU, RELU_N1_TO_1, RELU6])
@@ -224,18 +208,39 @@ def test_gradients_stop_at_an_activation(activation):
     cases = Cases(activation, 3, [3, 9], activations=[activation])
     for kind in (pointwise, common_depthwise, dense):
         kind(cases)
-    gradients.assert_gradients(
-        cases.model(), cases.sample, probes=12, step=1e-3, tolerance=1e-2
-    )
+    gradients.assert_gradients(cases.model(), cases.sample, probes=12, step=1e-3, tolerance=1e-2)
+
+
+def test_padding_before_and_operators_after():
+    """A fused plan hands all of these to the layer."""
+    cases = Cases(0, channels=[3, 16, 70, 200])
+    b = cases.builder
+    for taps, stride, depthwise in itertools.product([1, 3, 5], [1, 2], [False, False, True]):
+        inputs, outputs = cases.pick([4, 24]), cases.pick(cases.channels)
+        borders = cases.random.integers(0, 5, [2, 2])
+        size = [cases.length(taps), cases.length(taps)]
+        sizes = b.constant(np.int32([[0, 0], *borders, [0, 0]]))
+        padded = b.op("PAD", [cases.operand([2, *size, inputs]), sizes], b.tensor([]))
+        if depthwise:
+            name, table, shape = "DEPTHWISE_CONV_2D", "DepthwiseConv2D", [1, taps, taps, inputs]
+            outputs = inputs
+        else:
+            name, table, shape = "CONV_2D", "Conv2D", [outputs, taps, taps, inputs]
+        operands = [padded, cases.operand(shape, True), cases.operand([outputs], True)]
+        settings = options(table, padding=VALID, strideH=stride, strideW=stride)
+        sums = b.op(name, operands, b.tensor([]), settings)
+        image = (size + borders.sum(axis=1) - taps) // stride + 1
+        residual = cases.operand([2, *image, outputs])
+        total = b.op("ADD", [residual, sums], b.tensor([]), options("Add"))
+        cases.add("RELU", [total], None)
+    engines.assert_matches(runtimes.reference, cases.model(), [cases.sample], 5e-5)
 
 
 def test_three_dimensional_convolution():
     cases = Cases(0, 7)
     for _ in range(12):
         taps = cases.pick([1, 2, 3]), *cases.pick([(3, 3), (1, 2)])
-        image, table = cases.window(
-            "Conv3D", taps[1:], cases.pair(1, 1, 2), cases.pair(1, 1, 2)
-        )
+        image, table = cases.window("Conv3D", taps[1:], cases.pair(1, 1, 2), cases.pair(1, 1, 2))
         table.strideD, table.dilationDFactor = cases.pair(1, 2)
         inputs, outputs = cases.pair(1, 3, 8, 20)
         operands = [
@@ -262,9 +267,7 @@ def test_mediapipe_transposed_convolution():
         ]
         shape = [1, 4 * strides[0] + last[0], 6 * strides[1] + last[1], 3]
         stored = struct.pack("<3i", padding + 1, strides[1], strides[0])
-        cases.add(
-            "Convolution2DTransposeBias", operands, None, shape, custom_options=stored
-        )
+        cases.add("Convolution2DTransposeBias", operands, None, shape, custom_options=stored)
     engines.assert_matches(runtimes.xnnpack, cases.model(), [cases.sample])
 
 
@@ -289,9 +292,7 @@ def test_hybrid_weights_stand_for_their_real_values(name, table, shape, axis):
             b.constant(values, **quantization),
             b.constant(scales),
         ]
-        settings = (
-            options(table, strideH=1, strideW=1) if table else options("FullyConnected")
-        )
+        settings = options(table, strideH=1, strideW=1) if table else options("FullyConnected")
         return b.build([b.op(name, operands, b.tensor([]), settings)])
 
     samples = [[random.standard_normal([1, 6, 6, 4], np.float32)]]
@@ -317,9 +318,7 @@ def lone_convolution(image, weights, bias, **settings):
 def test_denormal_products_are_zero():
     b = Builder()
     operands = [b.input([1, 1]), b.constant([[1e-20], [1e-10]]), None]
-    model = b.build(
-        [b.op("FULLY_CONNECTED", operands, b.tensor([]), options("FullyConnected"))]
-    )
+    model = b.build([b.op("FULLY_CONNECTED", operands, b.tensor([]), options("FullyConnected"))])
     for backend in engines.backends():
         [[output]] = engines.run(model, [[np.float32([1e-20])]], backend)
         assert output.tolist() == [[0, np.float32(1e-20) * np.float32(1e-10)]]
@@ -327,17 +326,13 @@ def test_denormal_products_are_zero():
 
 def test_vast_dilation_takes_no_vast_memory():
     shapes = [1, 9, 9, 4], [5, 3, 3, 4], [5]
-    got = engines.run(
-        *lone_convolution(*shapes, dilationHFactor=1 << 29, dilationWFactor=1 << 29)
-    )
+    got = engines.run(*lone_convolution(*shapes, dilationHFactor=1 << 29, dilationWFactor=1 << 29))
     beyond_the_image = lone_convolution(*shapes, dilationHFactor=9, dilationWFactor=9)
     engines.assert_same(got, runtimes.reference(*beyond_the_image), 1e-5)
 
 
 def test_a_window_larger_than_the_image_leaves_no_output():
-    [[output]] = engines.run(
-        *lone_convolution([1, 2, 9, 4], [5, 3, 3, 4], [5], padding=VALID)
-    )
+    [[output]] = engines.run(*lone_convolution([1, 2, 9, 4], [5, 3, 3, 4], [5], padding=VALID))
     assert output.shape == (1, 0, 7, 5)
 
 

@@ -61,6 +61,9 @@ static void filter_rows(const Depthwise *depthwise, const FilterCall *call, size
             .output = call->output + image * filter->image_step + (size_t)y * filter->row_step,
         };
         depthwise->filter_row(shape, &row);
+        filter_finished(filter, call,
+                        (image * (size_t)rows->output + (size_t)y) * shape->output_width,
+                        shape->output_width, 0, shape->channels);
     }
 }
 

@@ -69,12 +69,16 @@ static void multiply_group(const Direct *direct, const FilterCall *call, Strip s
         .output = call->output + strip.image * filter->image_step +
                   strip.first_row * filter->row_step + group * direct->outputs + first,
     };
-    size_t pixels = strip.rows * (size_t)filter->window.columns.output;
+    size_t width = (size_t)filter->window.columns.output, pixels = strip.rows * width;
+    size_t first_pixel =
+        (strip.image * (size_t)filter->window.rows.output + strip.first_row) * width;
     for (size_t pixel = 0; pixel < pixels; pixel += product.rows) {
         product.sources = direct->strips.origins + pixel;
         product.targets = direct->targets + pixel;
         product.rows = pixels - pixel < direct->block * 3 / 2 ? pixels - pixel : direct->block;
         (direct->narrow ? direct->kernels->multiply_narrow : direct->kernels->multiply)(&product);
+        filter_finished(filter, call, first_pixel + pixel, product.rows,
+                        group * direct->outputs + first, product.columns);
     }
 }
 

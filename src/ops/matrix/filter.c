@@ -14,6 +14,18 @@ MatrixView filter_tap(const FilterWeights *weights, size_t group, ptrdiff_t row,
     return (MatrixView){weights->values + at, weights->input_step, weights->output_step};
 }
 
+void filter_finished(const Filter *filter, const FilterCall *call, size_t first_pixel,
+                     size_t pixels, size_t first_channel, size_t channels) {
+    if (!call->followed) return;
+    size_t all = filter->output_channels;
+    if (channels == all) {
+        call_finished(call->followed, first_pixel * all, pixels * all);
+        return;
+    }
+    for (size_t pixel = first_pixel; pixel < first_pixel + pixels; pixel++)
+        call_finished(call->followed, pixel * all + first_channel, channels);
+}
+
 void pack_bias(const float *bias, size_t count, size_t padded, float *packed) {
     for (size_t i = 0; i < padded; i++)
         packed[i] = bias && i < count ? bias[i] : 0;

@@ -38,7 +38,8 @@ typedef struct {
     const float *packed, *input;
     float *output;
     void *scratch;
-    PartRange parts; /* not empty */
+    PartRange parts;      /* not empty */
+    const Call *followed; /* told of finished outputs, which must be dense; or NULL */
 } FilterCall;
 
 typedef struct {
@@ -71,6 +72,10 @@ bool method_winograd(const Preparation *preparation, const Filter *filter, const
 
 /* One tap's weights for a group: a row for each input channel, and a column for each output. */
 MatrixView filter_tap(const FilterWeights *weights, size_t group, ptrdiff_t row, ptrdiff_t column);
+
+/* Tells the call's followers of some channels of consecutive pixels, counted over all images. */
+void filter_finished(const Filter *filter, const FilterCall *call, size_t first_pixel,
+                     size_t pixels, size_t first_channel, size_t channels);
 
 /* Copies `count` biases, or zeros for NULL, and fills them out to `padded` with zeros. */
 void pack_bias(const float *bias, size_t count, size_t padded, float *packed);

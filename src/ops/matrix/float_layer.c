@@ -5,6 +5,8 @@
 #include "ops/matrix/float_steps.h"
 #include "ops/operands.h"
 
+enum { MACS_FOR_A_THREAD = 64 << 10 };
+
 bool real_operand(Arena *arena, const Tensor *operand, const float **values) {
     *values = NULL;
     if (!operand) return true;
@@ -101,14 +103,19 @@ static bool run_forward(const void *parameters, const Call *call) {
                     (FilterCall){.input = call->inputs[layer->slots.data_slot],
                                  .output = call->outputs[0],
                                  .scratch = call->scratch,
-                                 .parts = {call->first_part, call->end_part}});
+                                 .parts = {call->first_part, call->end_part},
+                                 .followed = call->followers ? call : NULL});
     return true;
 }
 
 bool prepare_float_layer(const Layer *layer, const Preparation *preparation, Step *step) {
     FloatLayer *prepared;
     TRY(ALLOCATE(preparation->arena, prepared, 1));
-    TRY(float_layer_prepare(layer, FORWARD, preparation, prepared));
+    Layer padded = *layer;
+    step->takes_border = take_border(preparation, &padded.window);
+    step->takes_followers = layer->kind != LAYER_TRANSPOSED;
+    step->most_threads = 1 + (size_t)(layer_macs(layer) / MACS_FOR_A_THREAD);
+    TRY(float_layer_prepare(&padded, FORWARD, preparation, prepared));
     step->run = run_forward;
     step->parameters = prepared;
     step->parts = MAX(prepared->method.parts, 1);

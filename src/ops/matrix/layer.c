@@ -136,6 +136,13 @@ bool layer_of(const Operator *op, Layer *layer) {
     return true;
 }
 
+/* Every weight is used once for each place of the window. */
+uint64_t layer_macs(const Layer *layer) {
+    const Window *window = &layer->window;
+    return (uint64_t)window->batches * (uint64_t)window->rows.output *
+           (uint64_t)window->columns.output * tensor_elements(layer->weights);
+}
+
 /* A matrix operand's leading dimensions, filled out with 1s in front. */
 static Shape batches_of(const Shape *shape, int rank) {
     Shape batches = {.rank = rank};

@@ -30,6 +30,8 @@ typedef struct {
 /* For CONV_2D, DEPTHWISE_CONV_2D, FULLY_CONNECTED and both transposed convolutions. */
 bool layer_of(const Operator *op, Layer *layer) MUST_CHECK;
 
+uint64_t layer_macs(const Layer *layer);
+
 /* BATCH_MATMUL: each matrix of the output is [rows, depth] times [depth, columns]. An operand
  * marked adjoint is stored the other way round. */
 typedef struct {

@@ -28,13 +28,9 @@ static bool infer_batch_product(Operator *op) {
     return true;
 }
 
-/* Every weight is used once for each place of the window. */
 static uint64_t count_layer_macs(const Operator *op) {
     Layer layer;
-    if (!layer_of(op, &layer)) return 0;
-    const Window *window = &layer.window;
-    return (uint64_t)window->batches * (uint64_t)window->rows.output *
-           (uint64_t)window->columns.output * tensor_elements(layer.weights);
+    return layer_of(op, &layer) ? layer_macs(&layer) : 0;
 }
 
 static uint64_t count_batch_product_macs(const Operator *op) {

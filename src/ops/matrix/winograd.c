@@ -114,6 +114,15 @@ static void transform_outputs(const Winograd *winograd, const Block *block,
     }
 }
 
+static void finish_strip(const Winograd *winograd, const Block *block, const FilterCall *call) {
+    const Window *window = &winograd->filter.window;
+    size_t height = (size_t)window->rows.output, width = (size_t)window->columns.output;
+    size_t row = block->strip.first_row * winograd->form->side;
+    size_t rows = MIN(block->strip.rows * winograd->form->side, height - row);
+    filter_finished(&winograd->filter, call, (block->strip.image * height + row) * width,
+                    rows * width, block->channel, block->channels);
+}
+
 static void run(const void *state, const FilterCall *call) {
     const Winograd *winograd = state;
     size_t panels = winograd->panels, outputs = winograd->filter.output_channels;
@@ -132,6 +141,7 @@ static void run(const void *state, const FilterCall *call) {
             multiply_planes(winograd, &block, call->packed);
             transform_outputs(winograd, &block, call);
         }
+        finish_strip(winograd, &block, call);
     }
 }
 
