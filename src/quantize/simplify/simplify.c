@@ -49,13 +49,14 @@ static void update_versions(Graph *graph) {
 }
 
 bool simplify_model(Model *model, const SimplifyOptions *options) {
-    (void)options;
     /* Converters mark the sizes within loops as dynamic even where the inputs decide them. */
     if (!has_dynamic_input(model)) fix_all_sizes(model);
     for (size_t i = 0; i < model->graph_count; i++)
         TRY(widen_weights(model->graphs[i]));
     TRY(settle_model(model));
-    for (size_t i = 0; i < model->graph_count; i++)
+    for (size_t i = 0; i < model->graph_count; i++) {
+        TRY(rewrite_operators(model->graphs[i], options));
         update_versions(model->graphs[i]);
+    }
     return true;
 }

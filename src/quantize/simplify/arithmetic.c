@@ -1,0 +1,172 @@
+/* Arithmetic written with operators that more targets have in integers. */
+#include <math.h>
+
+#include "check/target.h"
+#include "quantize/simplify/rewrite.h"
+
+static Tensor *scaled(Rewrite *rewrite, Tensor *input, float factor) {
+    return add_binary(rewrite, OP_MUL, input, add_real(rewrite, factor));
+}
+
+static Tensor *squared(Rewrite *rewrite, Tensor *input) {
+    return add_binary(rewrite, OP_MUL, input, input);
+}
+
+static Tensor *shifted(Rewrite *rewrite, Tensor *input, float term, Activation activation) {
+    return add_step(rewrite, OP_ADD, TENSORS(input, add_real(rewrite, term)),
+                    (Options){.activation = activation});
+}
+
+static const float *reals_of(const Tensor *tensor) {
+    return tensor->type == TARE_FLOAT32 && !tensor->sparsity ? tensor->data : NULL;
+}
+
+/* The value of a constant with one value throughout, which widens no shape; else NaN. */
+static float uniform_value(const Tensor *constant, const Tensor *other, const Tensor *result) {
+    const float *values = reals_of(constant);
+    if (!values || !tensor_elements(constant) || !shape_equal(&other->shape, &result->shape))
+        return NAN;
+    for (size_t i = 1; i < tensor_elements(constant); i++)
+        if (values[i] != values[0]) return NAN;
+    return values[0];
+}
+
+static Tensor *negation(Rewrite *rewrite) {
+    return scaled(rewrite, rewrite->input, -1);
+}
+
+static Tensor *square(Rewrite *rewrite) {
+    return squared(rewrite, rewrite->input);
+}
+
+static Tensor *division_by_constant(Rewrite *rewrite) {
+    const Tensor *divisor = rewrite->op->inputs.items[1];
+    const float *values = reals_of(divisor);
+    if (!values) return NULL;
+    size_t count = tensor_elements(divisor);
+    for (size_t i = 0; i < count; i++)
+        if (!isnormal(1 / values[i])) return NULL;
+    float *factors = rewrite_allocate(rewrite, count, sizeof *factors);
+    for (size_t i = 0; factors && i < count; i++)
+        factors[i] = 1 / values[i];
+    return add_step(
+        rewrite, OP_MUL,
+        TENSORS(rewrite->input, add_values(rewrite, TARE_FLOAT32, divisor->shape, factors)),
+        (Options){.activation = rewrite->op->options.activation});
+}
+
+static Tensor *division_by_root(Rewrite *rewrite) {
+    const Tensor *divisor = rewrite->op->inputs.items[1];
+    Activation activation = rewrite->op->options.activation;
+    if (!divisor->producer || divisor->producer->code != OP_SQRT) return NULL;
+    Tensor *factor = add_unary(rewrite, OP_RSQRT, divisor->producer->inputs.items[0]);
+    if (activation == ACTIVATION_NONE &&
+        uniform_value(rewrite->input, divisor, rewrite->output) == 1)
+        return factor;
+    return add_step(rewrite, OP_MUL, TENSORS(rewrite->input, factor),
+                    (Options){.activation = activation});
+}
+
+static Tensor *power(Rewrite *rewrite) {
+    Tensor *base = rewrite->input;
+    float exponent = uniform_value(rewrite->op->inputs.items[1], base, rewrite->output);
+    if (exponent == 1) return scaled(rewrite, base, 1);
+    if (exponent == 2) return squared(rewrite, base);
+    if (exponent == 3) return add_binary(rewrite, OP_MUL, squared(rewrite, base), base);
+    if (exponent == 4) return squared(rewrite, squared(rewrite, base));
+    if (fabsf(exponent) == 0.5F) return add_unary(rewrite, exponent > 0 ? OP_SQRT : OP_RSQRT, base);
+    return NULL;
+}
+
+/* In pairs, so that each term is rounded as seldom as can be. */
+static Tensor *sum_of(Rewrite *rewrite, Tensor *const *terms, size_t count) {
+    if (count == 1) return terms[0];
+    Tensor *left = sum_of(rewrite, terms, count / 2);
+    return add_binary(rewrite, OP_ADD, left, sum_of(rewrite, terms + count / 2, count - count / 2));
+}
+
+static Tensor *sum_of_many(Rewrite *rewrite) {
+    TensorList terms = rewrite->op->inputs;
+    return terms.count > 1 ? sum_of(rewrite, terms.items, terms.count) : NULL;
+}
+
+static Tensor *sum_along_axes(Rewrite *rewrite) {
+    const Tensor *input = rewrite->input, *output = rewrite->output;
+    if (input->dynamic_axes || !tensor_elements(input) || !rewrite->op->inputs.items[1]->data)
+        return NULL;
+    size_t terms = tensor_elements(input) / tensor_elements(output);
+    Tensor *mean = add_step(rewrite, OP_MEAN, rewrite->op->inputs, rewrite->op->options);
+    return scaled(rewrite, mean, (float)terms);
+}
+
+static Tensor *squared_difference(Rewrite *rewrite) {
+    return squared(rewrite, add_step(rewrite, OP_SUB, rewrite->op->inputs, (Options){0}));
+}
+
+static Tensor *magnitude(Rewrite *rewrite) {
+    return add_binary(rewrite, OP_MAXIMUM, rewrite->input, negation(rewrite));
+}
+
+static Tensor *clamp_around_0(Rewrite *rewrite) {
+    return shifted(rewrite, rewrite->input, 0, ACTIVATION_RELU_N1_TO_1);
+}
+
+/* The runtimes fuse no clamp from 0 to 1, but one from 0 to 6. */
+static Tensor *clamp_0_to_1(Rewrite *rewrite) {
+    Tensor *sixfold = add_step(rewrite, OP_MUL, TENSORS(rewrite->input, add_real(rewrite, 6)),
+                               (Options){.activation = ACTIVATION_RELU6});
+    return scaled(rewrite, sixfold, 1.0F / 6);
+}
+
+static Tensor *leaky_relu(Rewrite *rewrite) {
+    float slope = rewrite->op->options.alpha;
+    return add_binary(rewrite, slope <= 1 ? OP_MAXIMUM : OP_MINIMUM, rewrite->input,
+                      scaled(rewrite, rewrite->input, slope));
+}
+
+/* x - relu(x) is the negative part. */
+static Tensor *parametric_relu(Rewrite *rewrite) {
+    Tensor *positive = add_unary(rewrite, OP_RELU, rewrite->input);
+    Tensor *negative = add_binary(rewrite, OP_SUB, rewrite->input, positive);
+    Tensor *leaked = add_binary(rewrite, OP_MUL, negative, rewrite->op->inputs.items[1]);
+    return add_binary(rewrite, OP_ADD, positive, leaked);
+}
+
+static Tensor *hard_swish(Rewrite *rewrite) {
+    Tensor *gate = scaled(rewrite, shifted(rewrite, rewrite->input, 3, ACTIVATION_RELU6), 1.0F / 6);
+    return add_binary(rewrite, OP_MUL, rewrite->input, gate);
+}
+
+/* The tanh form, x * logistic(2 * sqrt(2 / pi) * (x + 0.044715 * x^3)). It lies within 0.0005 of
+ * the other form, and so stands in for that only where the model could not run otherwise. */
+static Tensor *gelu(Rewrite *rewrite) {
+    const Target *runtime = rewrite->options->target;
+    if (runtime && runtime->host) runtime = runtime->host;
+    bool runs_in_float = !runtime || target_has(runtime, rewrite->op, TARE_FLOAT32);
+    if (!rewrite->op->options.approximate && runs_in_float) return NULL;
+    const float linear = (float)(M_SQRT2 * M_2_SQRTPI);
+    Tensor *input = rewrite->input;
+    Tensor *cubic = scaled(rewrite, squared(rewrite, input), 0.044715F * linear);
+    Tensor *sum =
+        add_binary(rewrite, OP_MUL, input, shifted(rewrite, cubic, linear, ACTIVATION_NONE));
+    return add_binary(rewrite, OP_MUL, input, add_unary(rewrite, OP_LOGISTIC, sum));
+}
+
+const RewriteRule arithmetic_rules[] = {
+    {negation, OP_NEG, NEEDS(OP_MUL)},
+    {square, OP_SQUARE, NEEDS(OP_MUL)},
+    {division_by_constant, OP_DIV, .always = true, NEEDS(OP_MUL)},
+    {division_by_root, OP_DIV, .always = true, NEEDS(OP_MUL, OP_RSQRT)},
+    {power, OP_POW, NEEDS(OP_MUL)},
+    {sum_of_many, OP_ADD_N, NEEDS(OP_ADD)},
+    {sum_along_axes, OP_SUM, NEEDS(OP_MEAN, OP_MUL)},
+    {squared_difference, OP_SQUARED_DIFFERENCE, NEEDS(OP_SUB, OP_MUL)},
+    {magnitude, OP_ABS, NEEDS(OP_MAXIMUM, OP_MUL)},
+    {clamp_around_0, OP_RELU_N1_TO_1, NEEDS(OP_ADD)},
+    {clamp_0_to_1, OP_RELU_0_TO_1, NEEDS(OP_MUL)},
+    {leaky_relu, OP_LEAKY_RELU, NEEDS(OP_MAXIMUM, OP_MINIMUM, OP_MUL)},
+    {parametric_relu, OP_PRELU, NEEDS(OP_RELU, OP_SUB, OP_MUL)},
+    {hard_swish, OP_HARD_SWISH, NEEDS(OP_ADD, OP_MUL)},
+    {gelu, OP_GELU, NEEDS(OP_ADD, OP_MUL, OP_LOGISTIC)},
+    {0},
+};

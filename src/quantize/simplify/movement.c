@@ -1,0 +1,169 @@
+/* Moving values with the operators that most targets have, and with as few as will do. */
+#include <string.h>
+
+#include "base/numbers.h"
+#include "check/target.h"
+#include "graph/values.h"
+#include "ops/matrix/layer.h"
+#include "quantize/simplify/rewrite.h"
+
+enum { MOST_TILES = 64 };
+
+/* Keeps `count` places of one axis, or with `drops` one place and not the axis. */
+static Tensor *add_slice(Rewrite *rewrite, Tensor *input, int axis, int32_t first, int32_t count,
+                         bool drops) {
+    int rank = input->shape.rank;
+    int32_t begins[MAX_RANK] = {0}, strides[MAX_RANK], others = (1 << rank) - 1 - (1 << axis);
+    Shape ends = input->shape;
+    for (int i = 0; i < rank; i++)
+        strides[i] = 1;
+    begins[axis] = first;
+    ends.dims[axis] = first + count;
+    Tensor *begin = add_integers(rewrite, begins, rank);
+    Tensor *end = add_integers(rewrite, ends.dims, rank);
+    return add_step(
+        rewrite, OP_STRIDED_SLICE, TENSORS(input, begin, end, add_integers(rewrite, strides, rank)),
+        (Options){.begin_mask = others, .end_mask = others, .shrink_axis_mask = drops << axis});
+}
+
+static Tensor *add_join(Rewrite *rewrite, Tensor **pieces, size_t count, int axis) {
+    return add_step(rewrite, OP_CONCATENATION, (TensorList){pieces, count},
+                    (Options){.axis = axis});
+}
+
+/* An axis that has been checked. */
+static int axis_of(int64_t axis, const Tensor *tensor) {
+    return (int)(axis < 0 ? axis + tensor->shape.rank : axis);
+}
+
+static Tensor *reshaping(Rewrite *rewrite) {
+    Shape shape = rewrite->output->shape;
+    unsigned open = rewrite->output->dynamic_axes;
+    if (open & (open - 1) || !shape_elements(&shape)) return NULL;
+    if (open) shape.dims[__builtin_ctz(open)] = -1;
+    return add_binary(rewrite, OP_RESHAPE, rewrite->input,
+                      add_integers(rewrite, shape.dims, shape.rank));
+}
+
+/* Unrolled loops pick their steps this way. */
+static Tensor *gathering_of_a_range(Rewrite *rewrite) {
+    const Tensor *indices = rewrite->op->inputs.items[1];
+    size_t count = tensor_elements(indices);
+    if (!indices->data || indices->shape.rank > 1 || !count || rewrite->op->options.batch_dims ||
+        rewrite->input->shape.rank > 4)
+        return NULL;
+    int axis = axis_of(rewrite->op->options.axis, rewrite->input);
+    int64_t first = integer_at(indices->type, indices->data, 0);
+    if (first < 0 || first > rewrite->input->shape.dims[axis] - (int64_t)count) return NULL;
+    for (size_t i = 1; i < count; i++)
+        if (integer_at(indices->type, indices->data, i) != first + (int64_t)i) return NULL;
+    return add_slice(rewrite, rewrite->input, axis, (int32_t)first, (int32_t)count,
+                     indices->shape.rank == 0);
+}
+
+static Tensor *embedding(Rewrite *rewrite) {
+    return add_binary(rewrite, OP_GATHER, rewrite->op->inputs.items[1], rewrite->input);
+}
+
+static Tensor *cutting(Rewrite *rewrite) {
+    const Operator *op = rewrite->op;
+    bool drops = op->code == OP_UNPACK;
+    const Tensor *named = operator_input(op, 2);
+    if (!drops && !(op->inputs.items[1]->data && named->data)) return NULL;
+    int axis =
+        axis_of(drops ? op->options.axis : integer_at(named->type, named->data, 0), rewrite->input);
+    if (rewrite->input->dynamic_axes >> axis & 1) return NULL;
+    Tensor *first_piece = NULL;
+    int32_t first = 0;
+    for (size_t i = 0; i < op->outputs.count; i++) {
+        int32_t count = drops ? 1 : op->outputs.items[i]->shape.dims[axis];
+        Tensor *piece = add_slice(rewrite, rewrite->input, axis, first, count, drops);
+        if (i) rewrite_deliver(rewrite, i, piece);
+        if (!i) first_piece = piece;
+        first += count;
+    }
+    return first_piece;
+}
+
+static Tensor *tiling(Rewrite *rewrite) {
+    Tensor *tiled = rewrite->input, *copies[MOST_TILES];
+    const Shape *from = &rewrite->input->shape, *to = &rewrite->output->shape;
+    if (!rewrite->op->inputs.items[1]->data || from->rank != to->rank || !shape_elements(to) ||
+        (rewrite->op->code == OP_BROADCAST_TO && rewrite->input->dynamic_axes))
+        return NULL;
+    for (int axis = 0; axis < to->rank; axis++)
+        if (to->dims[axis] / from->dims[axis] > MOST_TILES) return NULL;
+    for (int axis = to->rank; axis-- > 0;) {
+        size_t count = (size_t)(to->dims[axis] / from->dims[axis]);
+        for (size_t i = 0; i < count; i++)
+            copies[i] = tiled;
+        if (count > 1) tiled = add_join(rewrite, copies, count, axis);
+    }
+    return tiled == rewrite->input ? reshaping(rewrite) : tiled;
+}
+
+static Tensor *long_concatenation(Rewrite *rewrite) {
+    TensorList pieces = rewrite->op->inputs;
+    int axis = rewrite->op->options.axis;
+    size_t most = SIZE_MAX, count = 0;
+    for (const Target *target = rewrite->options->target; target; target = target->host)
+        most = MIN(most, target->max_concatenation_inputs);
+    if (pieces.count <= most) return NULL;
+    Tensor **groups = rewrite_allocate(rewrite, pieces.count, sizeof *groups);
+    for (size_t first = 0; groups && first < pieces.count; first += most) {
+        size_t size = MIN(most, pieces.count - first);
+        groups[count++] =
+            size > 1 ? add_join(rewrite, pieces.items + first, size, axis) : pieces.items[first];
+    }
+    return add_join(rewrite, groups, count, axis);
+}
+
+static Tensor *padding_with_0(Rewrite *rewrite) {
+    const Tensor *value = operator_input(rewrite->op, 2);
+    if (value && (value->type != TARE_FLOAT32 || tensor_elements(value) != 1 || !value->data ||
+                  value->sparsity || *(const float *)value->data != 0))
+        return NULL;
+    if (!rewrite->op->inputs.items[1]->data) return NULL;
+    return add_binary(rewrite, OP_PAD, rewrite->input, rewrite->op->inputs.items[1]);
+}
+
+/* The older operator lines a vector of conditions up with the first axis, not the last. */
+static Tensor *selection(Rewrite *rewrite) {
+    if (rewrite->input->shape.rank == 1 && rewrite->output->shape.rank > 1) return NULL;
+    return add_step(rewrite, OP_SELECT_V2, rewrite->op->inputs, (Options){0});
+}
+
+/* MediaPipe's own operator, which only its applications and XNNPACK can run. */
+static Tensor *transposed_convolution(Rewrite *rewrite) {
+    Layer layer;
+    if (strcmp(operator_name(rewrite->op), "Convolution2DTransposeBias") != 0 ||
+        rewrite->input->dynamic_axes)
+        return NULL;
+    rewrite->failed = !layer_of(rewrite->op, &layer);
+    if (rewrite->failed) return NULL;
+    const WindowAxis *rows = &layer.window.rows, *columns = &layer.window.columns;
+    bool is_same = rows->input == (int64_t)rows->output * rows->stride &&
+                   columns->input == (int64_t)columns->output * columns->stride;
+    Tensor *const *inputs = rewrite->op->inputs.items;
+    Tensor *shape = add_integers(rewrite, rewrite->output->shape.dims, 4);
+    return add_step(rewrite, OP_TRANSPOSE_CONV, TENSORS(shape, inputs[1], inputs[0], inputs[2]),
+                    (Options){.padding = is_same ? PADDING_SAME : PADDING_VALID,
+                              .stride_height = rows->stride,
+                              .stride_width = columns->stride});
+}
+
+const RewriteRule movement_rules[] = {
+    {reshaping, OP_SQUEEZE, NEEDS(OP_RESHAPE)},
+    {reshaping, OP_EXPAND_DIMS, NEEDS(OP_RESHAPE)},
+    {gathering_of_a_range, OP_GATHER, .always = true, NEEDS(OP_STRIDED_SLICE)},
+    {embedding, OP_EMBEDDING_LOOKUP, .always = true, NEEDS(OP_GATHER)},
+    {cutting, OP_UNPACK, NEEDS(OP_STRIDED_SLICE)},
+    {cutting, OP_SPLIT_V, NEEDS(OP_STRIDED_SLICE)},
+    {tiling, OP_TILE, NEEDS(OP_CONCATENATION)},
+    {tiling, OP_BROADCAST_TO, NEEDS(OP_CONCATENATION)},
+    {long_concatenation, OP_CONCATENATION, .always = true},
+    {padding_with_0, OP_PADV2, .always = true, NEEDS(OP_PAD)},
+    {selection, OP_SELECT, NEEDS(OP_SELECT_V2)},
+    {transposed_convolution, OP_CUSTOM, NEEDS(OP_TRANSPOSE_CONV)},
+    {0},
+};

@@ -1,0 +1,108 @@
+#include "quantize/simplify/rewrite.h"
+
+#include <stdio.h>
+
+#include "check/target.h"
+#include "graph/rebuild.h"
+#include "ops/descriptor.h"
+#include "quantize/simplify/passes.h"
+
+static bool insert_step(Rewrite *rewrite, Operator like, Tensor **result) {
+    char suffix[64];
+    (void)snprintf(suffix, sizeof suffix, "%s_%zu", opcode_name(like.code), rewrite->added++);
+    TRY(graph_derive_tensor(rewrite->graph, rewrite->output, suffix, result));
+    like.outputs = (TensorList){result, 1};
+    TRY(op_infer_shapes(&like));
+    if ((*result)->shape.rank != rewrite->output->shape.rank) (*result)->dynamic_axes = 0;
+    return graph_insert_operator(rewrite->graph, rewrite->op->position, &like, NULL);
+}
+
+Tensor *add_step(Rewrite *rewrite, OpCode code, TensorList inputs, Options options) {
+    Operator like = {rewrite->op->position, code, .inputs = inputs, .options = options};
+    Tensor *result = NULL;
+    rewrite->failed = rewrite->failed || !insert_step(rewrite, like, &result);
+    return rewrite->failed ? NULL : result;
+}
+
+Tensor *add_unary(Rewrite *rewrite, OpCode code, Tensor *input) {
+    return add_step(rewrite, code, TENSORS(input), (Options){0});
+}
+
+Tensor *add_binary(Rewrite *rewrite, OpCode code, Tensor *left, Tensor *right) {
+    return add_step(rewrite, code, TENSORS(left, right), (Options){0});
+}
+
+Tensor *add_values(Rewrite *rewrite, TareType type, Shape shape, const void *values) {
+    char suffix[64];
+    (void)snprintf(suffix, sizeof suffix, "constant_%zu", rewrite->added++);
+    Tensor *constant = NULL;
+    rewrite->failed =
+        rewrite->failed || !graph_add_constant(rewrite->graph, rewrite->output, suffix, type, shape,
+                                               values, &constant);
+    return rewrite->failed ? NULL : constant;
+}
+
+Tensor *add_real(Rewrite *rewrite, float value) {
+    return add_values(rewrite, TARE_FLOAT32, (Shape){0}, &value);
+}
+
+Tensor *add_integers(Rewrite *rewrite, const int32_t *values, int count) {
+    return add_values(rewrite, TARE_INT32, (Shape){1, {count}}, values);
+}
+
+void *rewrite_allocate(Rewrite *rewrite, size_t count, size_t size) {
+    void *memory = arena_allocate(rewrite->graph->model->arena, count, size);
+    rewrite->failed |= !memory;
+    return memory;
+}
+
+void rewrite_deliver(Rewrite *rewrite, size_t slot, Tensor *result) {
+    if (result) operator_set_output(result->producer, 0, rewrite->op->outputs.items[slot]);
+}
+
+static bool has_integer_form(const SimplifyOptions *options, const Operator *op) {
+    const QuantizationRule *rule = &op_descriptor(op)->quantization;
+    if (rule->scales == SCALES_NONE || (options->in_int16 && !rule->has_int16)) return false;
+    return !options->target ||
+           target_has(options->target, op, options->in_int16 ? TARE_INT16 : TARE_INT8);
+}
+
+static bool applies(const RewriteRule *rule, const SimplifyOptions *options, const Operator *op) {
+    if (rule->code != op->code || (!rule->always && has_integer_form(options, op))) return false;
+    for (size_t i = 0; i < rule->needed_count; i++)
+        if (!has_integer_form(options, &(Operator){.code = rule->needed[i]})) return false;
+    return true;
+}
+
+static bool rewrite_operator(void *context, Graph *graph, Operator *op, size_t old_position) {
+    static const RewriteRule *const lists[] = {arithmetic_rules, movement_rules, NULL};
+    (void)old_position;
+    Rewrite *rewrite = context;
+    if (!op->inputs.count || !op->outputs.count || op->outputs.items[0]->type != TARE_FLOAT32)
+        return true;
+    rewrite->op = op;
+    rewrite->input = op->inputs.items[0];
+    rewrite->output = op->outputs.items[0];
+    rewrite->added = 0;
+    for (const RewriteRule *const *list = lists; *list; list++) {
+        for (const RewriteRule *rule = *list; rule->apply; rule++) {
+            Tensor *result = applies(rule, rewrite->options, op) ? rule->apply(rewrite) : NULL;
+            TRY(!rewrite->failed);
+            if (!result) continue;
+            rewrite_deliver(rewrite, 0, result);
+            graph_remove_operator(graph, op);
+            return rewrite->changed = true;
+        }
+    }
+    return true;
+}
+
+bool rewrite_operators(Graph *graph, const SimplifyOptions *options) {
+    Rewrite rewrite = {options, graph, .changed = true};
+    /* No rule leads back to itself, or else it makes something smaller. */
+    while (rewrite.changed) {
+        rewrite.changed = false;
+        TRY(graph_rebuild(graph, rewrite_operator, &rewrite) && graph_prune(graph));
+    }
+    return true;
+}

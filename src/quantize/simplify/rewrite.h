@@ -1,0 +1,50 @@
+/* Replacing one operator with a few others. */
+#ifndef QUANTIZE_SIMPLIFY_REWRITE_H
+#define QUANTIZE_SIMPLIFY_REWRITE_H
+
+#include "graph/edit.h"
+#include "quantize/simplify/simplify.h"
+
+typedef struct {
+    const SimplifyOptions *options;
+    Graph *graph;
+    Operator *op;
+    Tensor *input, *output; /* the operator's first */
+    size_t added;
+    bool failed, changed;
+} Rewrite;
+
+/* Returns the tensor that takes the place of the operator's output, or NULL to leave it be. */
+typedef Tensor *RewriteFunction(Rewrite *rewrite);
+
+enum { MAX_NEEDED = 3 };
+
+typedef struct {
+    RewriteFunction *apply; /* NULL ends a list */
+    OpCode code;
+    bool always; /* else only where the target has no integer form of the operator */
+    size_t needed_count;
+    OpCode needed[MAX_NEEDED]; /* what the target must have instead */
+} RewriteRule;
+
+#define NEEDS(...)                                                                                 \
+    .needed = {__VA_ARGS__}, .needed_count = sizeof((OpCode[]){__VA_ARGS__}) / sizeof(OpCode)
+
+extern const RewriteRule arithmetic_rules[], movement_rules[];
+
+/* These add to the graph, before the operator. A failure sets `failed` and gives NULL, after which
+ * they do nothing, so that calls can be nested without checks. */
+Tensor *add_step(Rewrite *rewrite, OpCode code, TensorList inputs, Options options);
+Tensor *add_unary(Rewrite *rewrite, OpCode code, Tensor *input);
+Tensor *add_binary(Rewrite *rewrite, OpCode code, Tensor *left, Tensor *right);
+Tensor *add_values(Rewrite *rewrite, TareType type, Shape shape, const void *values);
+Tensor *add_real(Rewrite *rewrite, float value);
+Tensor *add_integers(Rewrite *rewrite, const int32_t *values, int count);
+
+/* Zeroed memory that lasts as long as the model; NULL on a failure, which it notes. */
+void *rewrite_allocate(Rewrite *rewrite, size_t count, size_t size);
+
+/* Makes `result`, which a step has just made, the operator's output in that slot. */
+void rewrite_deliver(Rewrite *rewrite, size_t slot, Tensor *result);
+
+#endif
