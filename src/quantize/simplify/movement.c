@@ -1,6 +1,4 @@
 /* Moving values with the operators that most targets have, and with as few as will do. */
-#include <string.h>
-
 #include "base/numbers.h"
 #include "check/target.h"
 #include "graph/values.h"
@@ -136,9 +134,7 @@ static Tensor *selection(Rewrite *rewrite) {
 /* MediaPipe's own operator, which only its applications and XNNPACK can run. */
 static Tensor *transposed_convolution(Rewrite *rewrite) {
     Layer layer;
-    if (strcmp(operator_name(rewrite->op), "Convolution2DTransposeBias") != 0 ||
-        rewrite->input->dynamic_axes)
-        return NULL;
+    if (rewrite->input->dynamic_axes) return NULL;
     rewrite->failed = !layer_of(rewrite->op, &layer);
     if (rewrite->failed) return NULL;
     const WindowAxis *rows = &layer.window.rows, *columns = &layer.window.columns;
@@ -164,6 +160,6 @@ const RewriteRule movement_rules[] = {
     {long_concatenation, OP_CONCATENATION, .always = true},
     {padding_with_0, OP_PADV2, .always = true, NEEDS(OP_PAD)},
     {selection, OP_SELECT, NEEDS(OP_SELECT_V2)},
-    {transposed_convolution, OP_CUSTOM, NEEDS(OP_TRANSPOSE_CONV)},
+    {transposed_convolution, OP_CUSTOM, "Convolution2DTransposeBias", NEEDS(OP_TRANSPOSE_CONV)},
     {0},
 };

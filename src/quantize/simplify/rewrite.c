@@ -1,6 +1,7 @@
 #include "quantize/simplify/rewrite.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "check/target.h"
 #include "graph/rebuild.h"
@@ -68,14 +69,31 @@ static bool has_integer_form(const SimplifyOptions *options, const Operator *op)
 }
 
 static bool applies(const RewriteRule *rule, const SimplifyOptions *options, const Operator *op) {
+    if (rule->custom_name && strcmp(rule->custom_name, operator_name(op)) != 0) return false;
     if (rule->code != op->code || (!rule->always && has_integer_form(options, op))) return false;
     for (size_t i = 0; i < rule->needed_count; i++)
         if (!has_integer_form(options, &(Operator){.code = rule->needed[i]})) return false;
     return true;
 }
 
-static bool rewrite_operator(void *context, Graph *graph, Operator *op, size_t old_position) {
+/* The next rule for the operator `after` another, or the first after NULL. */
+static const RewriteRule *next_rule(const SimplifyOptions *options, const Operator *op,
+                                    const RewriteRule *after) {
     static const RewriteRule *const lists[] = {arithmetic_rules, movement_rules, NULL};
+    for (const RewriteRule *const *list = lists; *list; list++) {
+        for (const RewriteRule *rule = *list; rule->apply; rule++) {
+            if (!after && applies(rule, options, op)) return rule;
+            if (rule == after) after = NULL;
+        }
+    }
+    return NULL;
+}
+
+bool has_rewrite(const SimplifyOptions *options, const Operator *op) {
+    return next_rule(options, op, NULL);
+}
+
+static bool rewrite_operator(void *context, Graph *graph, Operator *op, size_t old_position) {
     (void)old_position;
     Rewrite *rewrite = context;
     if (!op->inputs.count || !op->outputs.count || op->outputs.items[0]->type != TARE_FLOAT32)
@@ -84,15 +102,14 @@ static bool rewrite_operator(void *context, Graph *graph, Operator *op, size_t o
     rewrite->input = op->inputs.items[0];
     rewrite->output = op->outputs.items[0];
     rewrite->added = 0;
-    for (const RewriteRule *const *list = lists; *list; list++) {
-        for (const RewriteRule *rule = *list; rule->apply; rule++) {
-            Tensor *result = applies(rule, rewrite->options, op) ? rule->apply(rewrite) : NULL;
-            TRY(!rewrite->failed);
-            if (!result) continue;
-            rewrite_deliver(rewrite, 0, result);
-            graph_remove_operator(graph, op);
-            return rewrite->changed = true;
-        }
+    for (const RewriteRule *rule = NULL; (rule = next_rule(rewrite->options, op, rule));) {
+        Tensor *result = rule->apply(rewrite);
+        TRY(!rewrite->failed);
+        if (!result) continue;
+        rewrite_deliver(rewrite, 0, result);
+        graph_remove_operator(graph, op);
+        rewrite->changed = true;
+        break;
     }
     return true;
 }

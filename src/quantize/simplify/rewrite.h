@@ -22,6 +22,7 @@ enum { MAX_NEEDED = 3 };
 typedef struct {
     RewriteFunction *apply; /* NULL ends a list */
     OpCode code;
+    const char *custom_name;
     bool always; /* else only where the target has no integer form of the operator */
     size_t needed_count;
     OpCode needed[MAX_NEEDED]; /* what the target must have instead */
@@ -31,6 +32,9 @@ typedef struct {
     .needed = {__VA_ARGS__}, .needed_count = sizeof((OpCode[]){__VA_ARGS__}) / sizeof(OpCode)
 
 extern const RewriteRule arithmetic_rules[], movement_rules[];
+
+/* Whether a rule applies to this kind of operator, if its operands are suitable. */
+bool has_rewrite(const SimplifyOptions *options, const Operator *op);
 
 /* These add to the graph, before the operator. A failure sets `failed` and gives NULL, after which
  * they do nothing, so that calls can be nested without checks. */
