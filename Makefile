@@ -3,9 +3,11 @@
 #   make        build/tare
 #   make demo   quantizes the bundled model, and shows what that cost
 #   make test   every test, on every back end
+#   make install, make deb   into PREFIX (/usr/local), or as build/tare_VERSION_ARCH.deb
 #   make dev    adds the tests' programs to build/; from then on, plain `make` builds them too
 #   make lint   the formatters, linters and type checker
 VENV ?= build/venv
+PREFIX ?= /usr/local
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CONFIGURE = cmake -G Ninja --log-level=WARNING -S .
 IN_VENV = PATH="$(abspath $(VENV))/bin:$$PATH"
@@ -19,7 +21,7 @@ ifeq ($(shell uname -m),x86_64)
 OTHER_BACKENDS = emulated aarch64
 endif
 
-.PHONY: all demo dev test lint sanitized threads emulated aarch64 cortex-m clean
+.PHONY: all demo install deb dev test lint sanitized threads emulated aarch64 cortex-m clean
 .NOTPARALLEL:
 
 all: build/build.ninja
@@ -33,6 +35,13 @@ demo: all
 	build/tare quantize demo/fashion.tflite --data demo/calibration.npz -o build/fashion_int8.tflite
 	build/tare compare demo/fashion.tflite build/fashion_int8.tflite --data demo/held_out.npz \
 	    --html build/fashion.html
+
+install: all
+	cmake --install build --prefix "$(PREFIX)"
+
+deb: all
+	@scripts/install-packages deb
+	cd build && cpack
 
 dev: build/build.ninja
 	@scripts/install-packages test

@@ -8,5 +8,6 @@
 
 void print_overview(FILE *stream);
 void print_command_help(const Command *command);
+void print_man_page(void);
 
 #endif

@@ -45,6 +45,8 @@ static ExitStatus dispatch(int argc, const char **argv) {
     }
     if (strcmp(argv[1], "--version") == 0)
         printf("tare %s\n", tare_version());
+    else if (strcmp(argv[1], "--man") == 0)
+        print_man_page();
     else if (!asks_for_help(argv[1]))
         return run_command(argc - 1, argv + 1);
     else if (argc > 2 && !asks_for_help(argv[2]))
