@@ -7,6 +7,13 @@ foreach(source ${drivers})
 endforeach()
 
 if(NOT TARE_CORE_ONLY)
+  file(GLOB library_drivers CONFIGURE_DEPENDS drivers/library/*.c)
+  foreach(source ${library_drivers})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE tare)
+  endforeach()
+
   pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
   file(GLOB units CONFIGURE_DEPENDS unit/test_*.c)
   foreach(source ${units})
