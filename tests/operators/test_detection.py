@@ -5,6 +5,7 @@ import struct
 import numpy as np
 import pytest
 from flatbuffers import flexbuffers
+
 from support import engines, gradients, runtimes
 from support.builder import options, tensor_type
 from support.graphs import RandomGraph

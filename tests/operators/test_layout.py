@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from support import engines, gradients, runtimes
 from support.builder import options, tensor_type
 from support.graphs import RandomGraph

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from support import engines, gradients, runtimes
 from support.builder import options, parse, serialize
 from support.graphs import RandomGraph

@@ -1,0 +1,196 @@
+"""The float model that the quantizer starts from computes what its source does, in LiteRT."""
+
+import struct
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from support import engines, runtimes
+from support.builder import operator_name, options, parse, tensor_type
+from support.calls import add_branch, add_composite, add_loop, step
+from support.graphs import RandomGraph
+
+SHAPE = [2, 3, 4]
+
+
+@pytest.fixture
+def simplify(tmp_path):
+    """Returns the simplified model, having compared its results with the source's."""
+
+    def run(g, target="litert", samples=None, tolerance=1e-6, runtime=runtimes.optimized):
+        source, result = tmp_path / "source.tflite", tmp_path / "result.tflite"
+        source.write_bytes(g.build())
+        engines.backends()[0].call("simplify_model", source, result, target)
+        samples = samples or [g.sample]
+        want = runtime(source.read_bytes(), samples)
+        engines.assert_same(runtimes.optimized(result.read_bytes(), samples), want, tolerance)
+        return parse(result.read_bytes())
+
+    return run
+
+
+def operators(model, graph=0):
+    return Counter(operator_name(model, op) for op in model.subgraphs[graph].operators)
+
+
+def unary(name, table=None):
+    return lambda g: g.add(name, [g.input(SHAPE)], table)
+
+
+def with_constant(name, values, table=None, shape=SHAPE, **more):
+    return lambda g: g.add(name, [g.input(shape), g.b.constant(values)], table, **more)
+
+
+def power(exponent):
+    return lambda g: g.add("POW", [g.feed(np.abs(g.values(SHAPE))), g.b.constant(exponent)])
+
+
+def over_root(g):
+    root = step(g.b, "SQRT", [g.feed(np.abs(g.values([4])))], [4])
+    g.add("DIV", [g.input(SHAPE), root], options("Div", fusedActivationFunction=1))
+    g.add("DIV", [g.b.constant(1.0), root])
+
+
+def cuts(g):
+    g.add(
+        "UNPACK", [g.input(SHAPE)], options("Unpack", num=3, axis=-2), [g.tensor() for _ in "abc"]
+    )
+    inputs = [g.input(SHAPE), g.integers([1, -1]), g.integers(2)]
+    g.add("SPLIT_V", inputs, options("SplitV", numSplits=2), [g.tensor(), g.tensor()])
+
+
+@pytest.mark.parametrize(
+    ("add", "target", "left"),
+    [
+        (unary("NEG"), "litert", "MUL"),
+        (unary("SQUARE"), "litert", "MUL"),
+        (with_constant("DIV", [1.0, -3.0, 0.1, 7.0]), "litert", "MUL"),
+        (with_constant("DIV", [1.0, 1e-39, 0.1, 7.0]), "litert", "DIV"),
+        (over_root, "litert", "MUL RSQRT"),
+        *[(power(exponent), "litert", "MUL") for exponent in (1.0, 2.0, 3.0, [4.0] * 4)],
+        (power(-0.5), "litert", "RSQRT"),
+        (power(2.5), "litert", "POW"),
+        (power([2.0, 2.0, 2.0, 3.0]), "litert", "POW"),
+        (lambda g: g.add("ADD_N", [g.input(SHAPE) for _ in range(5)]), "litert", "ADD"),
+        (with_constant("SUM", [0, -1], options("Reducer", keepDims=True)), "hexagon", "MEAN MUL"),
+        (unary("ABS"), "edgetpu", "MAXIMUM MUL"),
+        (unary("RELU_N1_TO_1"), "litert", "RELU_N1_TO_1"),
+        (unary("RELU_N1_TO_1"), "micro", "ADD"),
+        (unary("RELU_0_TO_1"), "micro", "MUL"),
+        (unary("LEAKY_RELU", options("LeakyRelu", alpha=0.2)), "edgetpu", "MAXIMUM MUL"),
+        (unary("LEAKY_RELU", options("LeakyRelu", alpha=2.0)), "edgetpu", "MINIMUM MUL"),
+        (with_constant("PRELU", [0.1, -0.2, 3.0, 0.0]), "hexagon", "ADD MUL RELU SUB"),
+        (unary("HARD_SWISH"), "edgetpu", "ADD MUL"),
+        (unary("GELU", options("Gelu", approximate=True)), "micro", "ADD LOGISTIC MUL"),
+        (unary("GELU", options("Gelu")), "edgetpu", "GELU"),
+        (with_constant("EXPAND_DIMS", 1), "hexagon", "RESHAPE"),
+        (with_constant("GATHER", 2, options("Gather", axis=1)), "litert", "STRIDED_SLICE"),
+        (with_constant("GATHER", [1, 2], options("Gather", axis=-1)), "litert", "STRIDED_SLICE"),
+        (with_constant("GATHER", [2, 1], options("Gather", axis=-1)), "litert", "GATHER"),
+        (cuts, "hexagon", "STRIDED_SLICE"),
+        (with_constant("TILE", [2, 1, 23]), "micro", "CONCATENATION"),
+        (
+            with_constant("BROADCAST_TO", SHAPE, shape=[2, 1, 4], version=2),
+            "edgetpu",
+            "CONCATENATION",
+        ),
+        (
+            lambda g: g.add("PADV2", [g.input([2]), g.integers([[1, 2]]), g.b.constant(0.0)]),
+            "litert",
+            "PAD",
+        ),
+        (
+            lambda g: g.add("EMBEDDING_LOOKUP", [g.feed([1, 0], np.int32), g.constant(SHAPE)]),
+            "litert",
+            "GATHER",
+        ),
+    ],
+)
+def test_rewrites(simplify, add, target, left):
+    g = RandomGraph(0)
+    add(g)
+    assert sorted(operators(simplify(g, target))) == left.split()
+
+
+def test_gelu_takes_its_tanh_form_where_it_could_not_run(simplify):
+    g = RandomGraph(0)
+    g.add("GELU", [g.feed(np.linspace(-5, 5, 999), np.float32)], options("Gelu"))
+    assert "GELU" not in operators(simplify(g, "micro", tolerance=0.0005 / 5))
+
+
+def test_concatenations_fit_tflite_micro(simplify):
+    g = RandomGraph(0)
+    g.add("CONCATENATION", [g.input([2, 1]) for _ in range(121)], options("Concatenation", axis=1))
+    assert max(len(op.inputs) for op in simplify(g, "micro").subgraphs[0].operators) == 10
+
+
+@pytest.mark.parametrize(("padding", "size"), [(1, 8), (2, 9)])
+def test_mediapipes_transposed_convolution(simplify, padding, size):
+    g = RandomGraph(0)
+    inputs = [g.input([1, 4, 4, 2]), g.constant([5, 3, 3, 2]), g.constant([5])]
+    custom, output = struct.pack("3i", padding, 2, 2), g.tensor([1, size, size, 5])
+    g.add("Convolution2DTransposeBias", inputs, None, [output], custom_options=custom)
+    assert operators(simplify(g, runtime=runtimes.xnnpack)) == {"TRANSPOSE_CONV": 1}
+
+
+def test_hybrid_weights_become_float(simplify):
+    g = RandomGraph(0)
+    weights = g.b.constant(g.random.integers(-127, 128, (6, 4), np.int8), scale=0.01)
+    x = g.feed([[127, -3, 8, 50]], np.float32)  # which the hybrid kernel quantizes exactly
+    g.add("FULLY_CONNECTED", [x, weights, g.constant([6])], options("FullyConnected"))
+    assert {t.type for t in simplify(g).subgraphs[0].tensors} == {tensor_type(np.float32)}
+
+
+def test_fixed_calls_are_written_out_and_share_their_weights(simplify):
+    g = RandomGraph(0)
+    add_loop(g, g.integers(4), collects=True)
+    add_branch(g, g.b.constant(np.array([True])))
+    add_composite(g)
+    model = simplify(g)
+    assert len(model.subgraphs) == 1
+    assert not operators(model).keys() & {"WHILE", "IF", "STABLEHLO_COMPOSITE", "DEQUANTIZE"}
+    dense = [
+        op for op in model.subgraphs[0].operators if operator_name(model, op) == "FULLY_CONNECTED"
+    ]
+    assert len(dense) == 3  # the first turn's is a constant
+    assert len({op.inputs[1] for op in dense}) == 1
+
+
+def test_other_calls_stay_and_are_renumbered(simplify):
+    g = RandomGraph(0)
+    limit = g.feed(3, np.int32)
+    add_composite(g)
+    add_loop(g, limit)
+    model = simplify(g)
+    assert len(model.subgraphs) == 3
+    assert "DEQUANTIZE" not in operators(model, 2)
+
+
+def dynamic_sizes(g, signature):
+    x = g.input(SHAPE, shapeSignature=signature)
+    sizes = step(g.b, "SHAPE", [x], [3], np.int32, options("Shape", outType=tensor_type(np.int32)))
+    parts = [g.b.tensor([], np.int32) for _ in SHAPE]
+    return x, g.b.op("UNPACK", [sizes], parts, options("Unpack", num=3))
+
+
+def packed(g, *parts):
+    return step(g.b, "PACK", parts, [len(parts)], np.int32, options("Pack", valuesCount=len(parts)))
+
+
+def test_a_reshape_keeps_one_open_size(simplify):
+    g = RandomGraph(0)
+    x, (batch, rows, columns) = dynamic_sizes(g, [-1, 3, 4])
+    g.add("RESHAPE", [x, packed(g, step(g.b, "MUL", [rows, columns], [], np.int32), batch)])
+    model = simplify(g, samples=[g.sample, [g.values([5, 3, 4])]])
+    assert operators(model) == {"RESHAPE": 1}
+
+
+def test_other_arithmetic_on_dynamic_sizes_stays(simplify):
+    g = RandomGraph(0)
+    x, (batch, rows, columns) = dynamic_sizes(g, [-1, -1, 4])
+    g.add("RESHAPE", [x, packed(g, rows, columns, batch)])
+    g.add("FILL", [packed(g, batch, columns), g.b.constant(2.0)])
+    g.add("MUL", [x, step(g.b, "CAST", [columns], [])])
+    model = simplify(g, samples=[g.sample, [g.values([5, 7, 4])]])
+    assert set(operators(model)) == {"SHAPE", "UNPACK", "PACK", "RESHAPE", "FILL", "MUL"}
