@@ -2,7 +2,8 @@
 
 static const Schema details_union[] = {
     [DETAILS_CUSTOM] = SCHEMA("CustomQuantization", {VECTOR(1)}),
-    [DETAILS_BLOCKWISE] = SCHEMA("BlockwiseQuantization", {SCALAR(4)}, {SCALAR(4)}, {SCALAR(4)}),
+    [DETAILS_BLOCKWISE] =
+        SCHEMA("BlockwiseQuantization", {SCALAR(4)}, {SCALAR(4)}, {SCALAR(4)}, {VECTOR(4)}),
     [DETAILS_MULTI_AXIS] =
         SCHEMA("MultiAxisQuantization", {SCALAR(4)}, {SCALAR(4)}, {SCALAR(4)}, {VECTOR(4)}),
 };

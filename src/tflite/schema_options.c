@@ -25,7 +25,7 @@ const Schema options_union[OPTIONS_COUNT] = {
     [7] = SCHEMA("RNN", {SCALAR(1), AS(activation)}, {SCALAR(1), AS(asymmetric_inputs)}),
     [8] = SCHEMA("FullyConnected", {SCALAR(1), AS(activation)}, {SCALAR(1), AS(weights_format)},
                  {SCALAR(1), AS(keep_dims)}, {SCALAR(1), AS(asymmetric_inputs)},
-                 {SCALAR(1), AS(bias_type)}),
+                 {SCALAR(1), AS(bias_type)}, {VECTOR(1)}),
     [9] = SCHEMA("Softmax", {SCALAR(4), AS(beta)}),
     [10] = SCHEMA("Concatenation", {SCALAR(4), AS(axis)}, {SCALAR(1), AS(activation)}),
     [11] = SCHEMA("Add", {SCALAR(1), AS(activation)},

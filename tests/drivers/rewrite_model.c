@@ -4,8 +4,7 @@
  *   forget     makes every operator and tensor new, as if a pass had built it
  *   one-output keeps only the first output
  *   refresh    brings the metadata up to date
- *   outside    puts the constants after the flatbuffer
- *   normalization   prints the first input's means and deviations */
+ *   outside    puts the constants after the flatbuffer */
 #include <stdio.h>
 #include <string.h>
 
@@ -39,14 +38,6 @@ static void forget(Graph *graph) {
         graph->operators[i]->file_details = NULL;
 }
 
-static bool print_normalization(const Model *model) {
-    Normalization normalization;
-    TRY(tflite_input_normalization(model, 0, &normalization));
-    for (size_t i = 0; i < normalization.count; i++)
-        printf("%g %g\n", normalization.means[i], normalization.deviations[i]);
-    return true;
-}
-
 static bool apply(Model *model, const char *step) {
     for (size_t i = 0; i < model->graph_count; i++) {
         if (!strcmp(step, "prune")) TRY(graph_prune(model->graphs[i]));
@@ -54,8 +45,7 @@ static bool apply(Model *model, const char *step) {
         if (!strcmp(step, "forget")) forget(model->graphs[i]);
     }
     if (!strcmp(step, "one-output")) model->graphs[0]->outputs.count = 1;
-    if (!strcmp(step, "refresh")) return tflite_refresh_metadata(model);
-    return strcmp(step, "normalization") != 0 || print_normalization(model);
+    return strcmp(step, "refresh") != 0 || tflite_refresh_metadata(model);
 }
 
 static bool rewrite(int count, char **arguments) {
