@@ -21,6 +21,36 @@ static void check_operator(Checker *checker, const Operator *op) {
     check_layer_arithmetic(checker, op);
 }
 
+/* Marks the tensors that matter: all but those that only lead to the shape input of a RESHAPE. */
+static void mark_needed(const Graph *graph, bool *needed) {
+    for (size_t i = 0; i < graph->outputs.count; i++)
+        needed[graph->outputs.items[i]->index] = true;
+    for (size_t i = graph->operator_count; i-- > 0;) {
+        const Operator *op = graph->operators[i];
+        if (op->outputs.count == 1 && !needed[result(op)->index]) continue;
+        for (size_t slot = 0; slot < op->inputs.count; slot++)
+            if (op->inputs.items[slot] && (op->code != OP_RESHAPE || slot == 0))
+                needed[op->inputs.items[slot]->index] = true;
+    }
+}
+
+static bool check_graph(Checker *checker, const Graph *graph) {
+    SCOPED_ARENA(scratch);
+    bool *needed;
+    TRY(ALLOCATE(&scratch, needed, graph->tensor_count));
+    mark_needed(graph, needed);
+    checker->graph = graph;
+    for (size_t i = 0; i < graph->tensor_count; i++)
+        check_tensor(checker, graph->tensors[i]);
+    for (size_t i = 0; i < graph->operator_count; i++) {
+        const Operator *op = graph->operators[i];
+        if (!checker->target->drops_shape_arithmetic || op->outputs.count != 1 ||
+            needed[result(op)->index])
+            check_operator(checker, op);
+    }
+    return check_flow(checker);
+}
+
 /* LiteRT resolves every builtin code in the file, even one that no operator has. */
 static bool check_listed_operators(Checker *checker, const Model *model) {
     const Target *target = checker->target;
@@ -49,14 +79,8 @@ static bool sort_by_effect(Arena *arena, const Findings *found, Findings *sorted
 
 bool check_model(Arena *arena, const Model *model, const Target *target, Findings *findings) {
     Checker checker = {arena, target};
-    for (size_t g = 0; g < model->graph_count; g++) {
-        const Graph *graph = checker.graph = model->graphs[g];
-        for (size_t i = 0; i < graph->tensor_count; i++)
-            check_tensor(&checker, graph->tensors[i]);
-        for (size_t i = 0; i < graph->operator_count; i++)
-            check_operator(&checker, graph->operators[i]);
-        check_flow(&checker);
-    }
+    for (size_t i = 0; i < model->graph_count; i++)
+        TRY(check_graph(&checker, model->graphs[i]));
     TRY(check_listed_operators(&checker, model));
     if (checker.out_of_memory) return FAIL(TARE_NO_MEMORY, "out of memory while checking");
     return sort_by_effect(arena, &checker.findings, findings);

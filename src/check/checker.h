@@ -21,6 +21,7 @@ typedef enum {
     RULE_FIXED_SCALE,
     RULE_MULTIPLIER,
     RULE_SOFTMAX_ROW,
+    RULE_DIVISION,
     RULE_OPERANDS,
     RULE_STORAGE,
     RULE_OPERATOR,
@@ -56,6 +57,10 @@ void flag(Checker *checker, Rule rule, Effect effect, const Operator *op, const 
 void require_limit(Checker *checker, const Operator *op, bool holds, const char *format, ...)
     PRINTF_LIKE(4);
 
+/* Flags a ratio of scales, "WHAT / output scale", at which a kernel stops. */
+void require_ratio_below(Checker *checker, const Operator *op, const char *what, double ratio,
+                         double limit);
+
 /* What happens to something that the target does not take. */
 static inline Effect rejection(const Checker *checker) {
     return checker->target->host ? EFFECT_LEAVES_ACCELERATOR : EFFECT_REFUSED;
@@ -66,7 +71,7 @@ void check_parameters(Checker *checker, const Tensor *tensor);
 bool check_support(Checker *checker, const Operator *op); /* whether the target has it at all */
 void check_scales(Checker *checker, const Operator *op);
 void check_layer_arithmetic(Checker *checker, const Operator *op);
-void check_flow(Checker *checker);
+bool check_flow(Checker *checker) MUST_CHECK;
 
 /* These are safe on any operator. A missing operand is a float32 scalar, and a missing size 0. */
 const Tensor *operand(const Operator *op, size_t slot);
@@ -82,6 +87,9 @@ const FilterRule *filter_of(const Operator *op);
 
 /* Codes with one positive, finite scale. */
 bool is_affine(const Tensor *tensor);
+
+/* Whether both are affine, with equal types, scales and zero points. */
+bool same_affine(const Tensor *a, const Tensor *b);
 
 /* Whether the first output, and the first two inputs if there are two, are affine. */
 bool all_affine(const Operator *op);

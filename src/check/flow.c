@@ -37,8 +37,7 @@ static void check_requantization(Checker *checker, const Operator *op) {
     const Tensor *input = operand(op, 0), *output = result(op);
     const Operator *producer = input->producer;
     if (op->code != OP_QUANTIZE || !is_affine(output)) return;
-    if (input->type == output->type && is_affine(input) && scale_ratio(op, 0) == 1 &&
-        tensor_affine(input).zero_point == tensor_affine(output).zero_point)
+    if (same_affine(input, output))
         flag(checker, RULE_REQUANTIZATION, EFFECT_WARNING, op, NULL,
              "its input already has scale %g and zero point %d", tensor_scale(input, 0),
              tensor_affine(input).zero_point);
@@ -80,16 +79,13 @@ static void check_is_written(Checker *checker, const Tensor *tensor, bool is_inp
              "it is read, but is no input or constant, and nothing writes it");
 }
 
-void check_flow(Checker *checker) {
+bool check_flow(Checker *checker) {
     SCOPED_ARENA(scratch);
     const Graph *graph = checker->graph;
     bool *known, *before, *after;
-    if (!ALLOCATE(&scratch, known, graph->tensor_count) ||
-        !ALLOCATE(&scratch, before, graph->operator_count) ||
-        !ALLOCATE(&scratch, after, graph->operator_count)) {
-        checker->out_of_memory = true;
-        return;
-    }
+    TRY(ALLOCATE(&scratch, known, graph->tensor_count) &&
+        ALLOCATE(&scratch, before, graph->operator_count) &&
+        ALLOCATE(&scratch, after, graph->operator_count));
     for (size_t i = 0; i < graph->inputs.count; i++)
         known[graph->inputs.items[i]->index] = true;
     for (size_t i = 0; i < graph->tensor_count; i++) {
@@ -102,4 +98,5 @@ void check_flow(Checker *checker) {
         check_requantization(checker, graph->operators[i]);
     }
     if (checker->target->float_operators) check_islands(checker, before, after);
+    return true;
 }

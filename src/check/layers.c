@@ -64,7 +64,7 @@ double largest_multiplier(const Operator *op) {
     double largest = 0;
     if (!integer_layer_of(op, &layer)) return 0;
     for (size_t channel = 0; channel < layer.weights->quantization.count; channel++)
-        largest = fmax(largest, product_scale(&layer, channel) / layer.output_scale);
+        largest = fmax(largest, fabs(product_scale(&layer, channel)) / layer.output_scale);
     return largest;
 }
 
@@ -132,11 +132,12 @@ static void check_bias_scale(Checker *checker, const IntegerLayer *layer) {
     bool is_verified =
         layer->weights->quantization.count == 1 &&
         (layer->op->code == OP_FULLY_CONNECTED || layer->weights->type == TARE_UINT8);
+    is_verified &= !checker->target->trusts_bias_scales || data_type(layer->op) == TARE_INT16;
     double largest = 0, worst_gap = 0;
     for (size_t channel = 0; channel < layer->channels; channel++) {
         double product = product_scale(layer, channel);
         double gap = fabs(tensor_scale(layer->bias, channel) - product);
-        if (gap <= 1e-5 * product) continue; /* float32 rounding */
+        if (gap <= 1e-5 * fabs(product)) continue; /* float32 rounding */
         double steps = gap * fmax(fabs(bias_code(layer, channel)), 1) / layer->output_scale;
         if (steps <= largest) continue;
         largest = steps;
@@ -153,39 +154,49 @@ static void check_bias_scale(Checker *checker, const IntegerLayer *layer) {
          worst, tensor_scale(layer->bias, worst), product_scale(layer, worst), largest);
 }
 
-static void check_accumulator(Checker *checker, const IntegerLayer *layer) {
+/* The sum of greatest size that some input gives a channel, or 0 if it stays below `enough`. */
+static double reach(const IntegerLayer *layer, size_t channel, double enough) {
     double above = (double)layer->input.highest - layer->input.zero_point;
     double below = (double)layer->input.lowest - layer->input.zero_point;
-    int bits = layer->is_wide ? 48 : 32;
-    double limit = ldexp(1, bits - 1), bound = weight_sum_bound(layer) * fmax(above, -below);
-    double bias_limit = ldexp(1, checker->target->bias_bits - 1);
+    double bias = bias_code(layer, channel), bound = weight_sum_bound(layer) * fmax(above, -below);
+    if (fabs(bias) + bound < enough) return 0;
+    WeightSums sums = bound > 0 ? sum_weights(layer, channel) : (WeightSums){0};
+    double highest = bias + (double)sums.positive * above + (double)sums.negative * below;
+    double lowest = bias + (double)sums.positive * below + (double)sums.negative * above;
+    return highest >= enough ? highest : lowest < -enough ? lowest : 0;
+}
+
+static void check_accumulator(Checker *checker, const IntegerLayer *layer) {
+    int bits = layer->is_wide ? 48 : 32, bias_bits = checker->target->bias_bits;
+    double limit = ldexp(1, bits - 1), bias_limit = ldexp(1, bias_bits - 1);
     for (size_t channel = 0; channel < layer->channels; channel++) {
-        double bias = bias_code(layer, channel);
-        if (checker->target->host && (bias >= bias_limit || bias < -bias_limit)) {
-            require_limit(checker, layer->op, false, "a bias within %d bits, not %.0f",
-                          checker->target->bias_bits, bias);
-            return;
-        }
-        if (fabs(bias) + bound < limit) continue;
-        WeightSums sums = bound > 0 ? sum_weights(layer, channel) : (WeightSums){0};
-        double highest = bias + (double)sums.positive * above + (double)sums.negative * below;
-        double lowest = bias + (double)sums.positive * below + (double)sums.negative * above;
-        if (highest < limit && lowest >= -limit) continue;
-        flag(checker, RULE_ACCUMULATOR, EFFECT_WRONG, layer->op, NULL,
-             "channel %zu has a bias of %.0f, and its sum can reach %.0f, which overflows %d bits",
-             channel, bias, highest < limit ? lowest : highest, bits);
+        double bias = bias_code(layer, channel), sum = reach(layer, channel, limit);
+        if (sum != 0)
+            flag(checker, RULE_ACCUMULATOR, EFFECT_WRONG, layer->op, NULL,
+                 "channel %zu has a bias of %.0f, and its sum can reach %.0f, which overflows %d "
+                 "bits",
+                 channel, bias, sum, bits);
+        else if (bias >= bias_limit || bias < -bias_limit)
+            require_limit(checker, layer->op, false, "a bias within %d bits, not %.0f", bias_bits,
+                          bias);
+        else
+            continue;
         return;
     }
 }
 
+/* The kernels rescale in 32 bits, and clamp only afterwards. */
 static void check_multiplier(Checker *checker, const IntegerLayer *layer) {
-    double largest = largest_multiplier(layer->op);
-    double limit = layer->is_wide ? MAX_WIDE_MULTIPLIER : 0x1p23;
-    if (largest >= limit)
+    double least = layer->is_wide ? MAX_WIDE_MULTIPLIER : MAX_LAYER_MULTIPLIER;
+    for (size_t channel = 0; channel < layer->channels; channel++) {
+        double multiplier = fabs(product_scale(layer, channel)) / layer->output_scale;
+        if (!(multiplier >= least) || reach(layer, channel, 0x1p31 / multiplier) == 0) continue;
         flag(checker, RULE_MULTIPLIER, EFFECT_WRONG, layer->op, NULL,
-             "input scale * weight scale / output scale reaches %.3g, and from %g rescaling "
-             "overflows",
-             largest, limit);
+             "input scale * weight scale / output scale is %.3g in channel %zu, so rescaling its "
+             "sum can overflow 32 bits",
+             multiplier, channel);
+        return;
+    }
 }
 
 void check_layer_arithmetic(Checker *checker, const Operator *op) {

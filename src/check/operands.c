@@ -44,6 +44,12 @@ bool is_affine(const Tensor *tensor) {
            tensor_scale(tensor, 0) > 0 && isfinite(tensor_scale(tensor, 0));
 }
 
+bool same_affine(const Tensor *a, const Tensor *b) {
+    return is_affine(a) && is_affine(b) && a->type == b->type &&
+           tensor_scale(a, 0) == tensor_scale(b, 0) &&
+           tensor_affine(a).zero_point == tensor_affine(b).zero_point;
+}
+
 bool all_affine(const Operator *op) {
     bool is_binary = op->inputs.count > 1;
     return is_affine(operand(op, 0)) && is_affine(operand(op, is_binary)) && is_affine(result(op));

@@ -18,29 +18,37 @@ static bool channel_is_zero(const Tensor *tensor, size_t channel) {
     return true;
 }
 
+/* The CPU kernels carry the sign of a weight channel's scale in its multiplier. */
+static bool is_harmless(const Tensor *tensor, size_t channel) {
+    float scale = tensor->quantization.scales[channel];
+    if (isnormal(scale)) return tensor->data && tensor->quantization.count > 1;
+    return isfinite(scale) && channel_is_zero(tensor, channel);
+}
+
 static void check_scale(Checker *checker, const Tensor *tensor) {
     const Quantization *quantization = &tensor->quantization;
     size_t worst = 0, count = 0;
-    Effect effect = EFFECT_WARNING;
+    bool harmless = true;
     for (size_t channel = 0; channel < quantization->count; channel++) {
         float scale = quantization->scales[channel];
         if (scale > 0 && isnormal(scale)) continue;
         if (!count++) worst = channel;
-        if (effect == EFFECT_WRONG) continue;
-        if (scale >= 0 && isfinite(scale) && channel_is_zero(tensor, channel)) continue;
-        effect = EFFECT_WRONG;
+        if (!harmless || is_harmless(tensor, channel)) continue;
+        harmless = false;
         worst = channel;
     }
     if (!count) return;
-    const char *excuse = effect == EFFECT_WARNING ? ", though all values there are 0" : "";
+    Effect effect = harmless ? EFFECT_WARNING : EFFECT_WRONG;
+    const char *excuse =
+        harmless ? ", which plain CPU kernels compute rightly but XNNPACK does not take" : "";
     if (quantization->count == 1)
         flag(checker, RULE_SCALE, effect, NULL, tensor,
-             "its scale, %g, is not positive, finite and normal%s", quantization->scales[0],
+             "its scale is not positive, finite and normal: it is %g%s", quantization->scales[0],
              excuse);
     else
         flag(checker, RULE_SCALE, effect, NULL, tensor,
-             "%zu of its %zu scales are not positive, finite and normal%s; channel %zu has %g",
-             count, quantization->count, excuse, worst, quantization->scales[worst]);
+             "%zu of its %zu scales are not positive, finite and normal: channel %zu has %g%s",
+             count, quantization->count, worst, quantization->scales[worst], excuse);
 }
 
 static void check_zero_points(Checker *checker, const Tensor *tensor) {

@@ -30,6 +30,9 @@ static const struct {
     [RULE_SOFTMAX_ROW] =
         {"softmax-row",
          "keep this SOFTMAX in int16 or float32 with --keep, or end the model at the logits"},
+    [RULE_DIVISION] =
+        {"integer-division",
+         "multiply by the reciprocal, or keep the division in float32, as tare quantize does"},
     [RULE_OPERANDS] = {"operands", "export the model again: the file is inconsistent"},
     [RULE_STORAGE] = {"storage", AGAIN ", which stores tensors as every runtime expects"},
     [RULE_OPERATOR] = {"operator",

@@ -60,15 +60,27 @@ static bool needs_exact_match(const Operator *op) {
            op->code == OP_REDUCE_MAX || op->code == OP_REDUCE_MIN;
 }
 
+/* A layer's row of scores, reshaped into the model's output at nearly its own scale. All move
+ * alike, which changes neither the class nor its probability. */
+static bool only_shifts_logits(const Operator *op) {
+    const Operator *layer = operand(op, 0)->producer;
+    const Tensor *output = result(op);
+    return op->code == OP_RESHAPE && layer && filter_of(layer) && !output->consumer_count &&
+           output->shape.rank <= 2 && is_affine(operand(op, 0)) &&
+           fabs(scale_ratio(op, 0) - 1) < 0.01;
+}
+
 static void check_same_scale(Checker *checker, const Operator *op) {
     if (!is_affine(result(op))) return;
     TareAffine to = tensor_affine(result(op));
     for (size_t i = 0; i < operand_count(op); i++) {
         const Tensor *tensor = operand_at(op, i);
-        if (tensor->type != result(op)->type || !is_affine(tensor)) continue;
+        if (tensor->type != result(op)->type || !is_affine(tensor) ||
+            same_affine(tensor, result(op)))
+            continue;
         TareAffine from = tensor_affine(tensor);
-        if (from.scale == to.scale && from.zero_point == to.zero_point) continue;
-        Effect effect = misreading(from, to) > 1 ? EFFECT_WRONG : EFFECT_WARNING;
+        Effect effect =
+            misreading(from, to) > 1 && !only_shifts_logits(op) ? EFFECT_WRONG : EFFECT_WARNING;
         flag(checker, RULE_SAME_SCALE, needs_exact_match(op) ? EFFECT_REFUSED : effect, op, tensor,
              "it has scale %.9g and zero point %d, but the operator copies codes to an output "
              "with %.9g and %d",
@@ -77,7 +89,8 @@ static void check_same_scale(Checker *checker, const Operator *op) {
     }
 }
 
-static void check_fixed_scale(Checker *checker, const Operator *op, FixedScale fixed) {
+static void check_fixed_scale(Checker *checker, const Operator *op, FixedScale fixed,
+                              Effect effect) {
     const Tensor *output = result(op);
     if (!is_affine(output) || output->type != data_type(op)) return;
     if (output->type == TARE_UINT8) fixed.zero_point -= INT8_MIN;
@@ -85,13 +98,13 @@ static void check_fixed_scale(Checker *checker, const Operator *op, FixedScale f
     TareAffine actual = tensor_affine(output);
     if (fabs(actual.scale / fixed.scale - 1.0) > FIXED_TOLERANCE ||
         actual.zero_point != fixed.zero_point)
-        flag(checker, RULE_FIXED_SCALE, EFFECT_WRONG, op, output,
-             "it has scale %g and zero point %d, but the kernel writes 1/%g and %d", actual.scale,
-             actual.zero_point, 1 / fixed.scale, fixed.zero_point);
+        flag(checker, RULE_FIXED_SCALE, effect, op, output,
+             "it has scale %g and zero point %d, but the format fixes them at 1/%g and %d",
+             actual.scale, actual.zero_point, 1 / fixed.scale, fixed.zero_point);
 }
 
-static void require_ratio_below(Checker *checker, const Operator *op, const char *what,
-                                double ratio, double limit) {
+void require_ratio_below(Checker *checker, const Operator *op, const char *what, double ratio,
+                         double limit) {
     if (ratio >= limit)
         flag(checker, RULE_MULTIPLIER, EFFECT_REFUSED, op, NULL,
              "%s / output scale is %.3g, and the kernel stops at %g", what, ratio, limit);
@@ -107,7 +120,27 @@ static void check_ratios(Checker *checker, const Operator *op) {
     if (op->code == OP_HARD_SWISH) require_ratio_below(checker, op, "input scale", ratio, 128);
 }
 
+static bool is_comparison(OpCode code) {
+    return code == OP_EQUAL || code == OP_NOT_EQUAL || code == OP_LESS || code == OP_LESS_EQUAL ||
+           code == OP_GREATER || code == OP_GREATER_EQUAL;
+}
+
+/* Operators that tare itself never quantizes, though other tools do. */
+static void check_rare_kernels(Checker *checker, const Operator *op) {
+    if (op->code == OP_DIV && all_affine(op))
+        flag(checker, RULE_DIVISION, EFFECT_WARNING, op, NULL,
+             "the integer kernels give wild results for quotients nearer to 0 than about %.3g",
+             tensor_scale(result(op), 0) / 4);
+    for (size_t slot = 0; is_comparison(op->code) && slot < op->inputs.count; slot++) {
+        const Tensor *input = operand(op, slot);
+        if (is_affine(input) && type_bits(input->type) == 8 && tensor_scale(input, 0) >= 1)
+            flag(checker, RULE_MULTIPLIER, EFFECT_REFUSED, op, input,
+                 "its scale is %g, and comparisons abort from 1", tensor_scale(input, 0));
+    }
+}
+
 void check_scales(Checker *checker, const Operator *op) {
+    check_rare_kernels(checker, op);
     const OpDescriptor *descriptor = op_descriptor(op);
     if (!descriptor || !type_is_code(data_type(op)) || !type_is_code(result(op)->type)) return;
     const QuantizationRule *rule = &descriptor->quantization;
@@ -117,7 +150,12 @@ void check_scales(Checker *checker, const Operator *op) {
         check_int16_is_centred(checker, op);
     }
     check_ratios(checker, op);
-    if (group_types(checker->target->rescaling, op->code) & TYPE_BIT(data_type(op))) return;
-    if (rule->scales == SCALES_SAME) check_same_scale(checker, op);
-    if (rule->scales == SCALES_FIXED) check_fixed_scale(checker, op, rule->fixed_int8);
+    if ((unsigned)op->options.activation > ACTIVATION_RELU6)
+        flag(checker, RULE_OPERANDS, EFFECT_WRONG, op, NULL,
+             "its fused activation, number %d, is no clamp, and integer kernels only clamp",
+             (int)op->options.activation);
+    bool rescales = group_types(checker->target->rescaling, op->code) & TYPE_BIT(data_type(op));
+    if (rule->scales == SCALES_SAME && !rescales) check_same_scale(checker, op);
+    if (rule->scales == SCALES_FIXED)
+        check_fixed_scale(checker, op, rule->fixed_int8, rescales ? EFFECT_WARNING : EFFECT_WRONG);
 }

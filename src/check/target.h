@@ -47,10 +47,12 @@ typedef struct Target {
     bool hybrid; /* float activations with int8 weights */
     bool per_channel_dense;
     bool control_flow;
+    bool trusts_bias_scales;         /* of 8-bit layers, where other runtimes refuse a wrong one */
     int bias_bits;                   /* of an int64 bias, with its sign */
     size_t max_concatenation_inputs; /* SIZE_MAX for no limit */
     int max_rank;
-    bool static_shapes; /* but for the batch */
+    bool drops_shape_arithmetic; /* that only tells a RESHAPE the shape which it has */
+    bool static_shapes;          /* but for the batch */
 
     const OperatorGroup *operators;
     const char *const *custom_operators; /* ends with NULL; or NULL */
@@ -61,7 +63,7 @@ typedef struct Target {
 } Target;
 
 /* A layer's multiplier, input scale * weight scale / output scale, must stay below these. XNNPACK
- * refuses the first, and the 16x8 kernels of every runtime overflow from the second. */
+ * refuses the first, and the 16x8 kernels are written only for less than the second. */
 #define MAX_LAYER_MULTIPLIER 256.0
 #define MAX_WIDE_MULTIPLIER 128.0
 

@@ -133,6 +133,14 @@ static void check_strided_slice(Checker *checker, const Operator *op) {
     }
 }
 
+static void check_exactly_same_scale(Checker *checker, const Operator *op) {
+    for (size_t slot = 0; slot < op->inputs.count && is_affine(result(op)); slot++) {
+        const Tensor *input = operand(op, slot);
+        require_limit(checker, op, !is_affine(input) || same_affine(input, result(op)),
+                      "input %zu to have exactly the output's scale and zero point", slot);
+    }
+}
+
 static const OperatorLimits limits[OPCODE_COUNT] = {
     [OP_ARG_MAX] = {.constant_slots = SLOT(1), .check = check_arg_max},
     [OP_AVERAGE_POOL_2D] = {.check = check_pool},
@@ -140,16 +148,21 @@ static const OperatorLimits limits[OPCODE_COUNT] = {
     [OP_DEPTHWISE_CONV_2D] = {.constant_slots = SLOT(1) | SLOT(2),
                               .max_stride = 3,
                               .check = check_weights},
+    [OP_EXPAND_DIMS] = {.check = check_exactly_same_scale},
     [OP_FULLY_CONNECTED] = {.constant_slots = SLOT(2), .check = check_weights},
+    [OP_MAXIMUM] = {.check = check_exactly_same_scale},
     [OP_MAX_POOL_2D] = {.check = check_pool},
     [OP_MEAN] = {.constant_slots = SLOT(1), .check = check_mean},
+    [OP_MINIMUM] = {.check = check_exactly_same_scale},
     [OP_MIRROR_PAD] = {.constant_slots = SLOT(1)},
     [OP_PAD] = {.constant_slots = SLOT(1)},
     [OP_PADV2] = {.constant_slots = SLOT(1) | SLOT(2)},
+    [OP_RESHAPE] = {.check = check_exactly_same_scale},
     [OP_RESIZE_BILINEAR] = {.check = check_resize},
     [OP_RESIZE_NEAREST_NEIGHBOR] = {.check = check_resize},
     [OP_SLICE] = {.constant_slots = SLOT(1) | SLOT(2)},
     [OP_SOFTMAX] = {.check = check_softmax},
+    [OP_SQUEEZE] = {.check = check_exactly_same_scale},
     [OP_STRIDED_SLICE] = {.constant_slots = SLOT(1) | SLOT(2) | SLOT(3),
                           .check = check_strided_slice},
     [OP_TRANSPOSE] = {.constant_slots = SLOT(1)},
@@ -174,5 +187,6 @@ const Target ethos_u_target = {
     .operators = operators,
     .limits = limits,
     .rescaling = rescaling,
+    .drops_shape_arithmetic = true,
     .static_shapes = true,
 };

@@ -52,13 +52,13 @@ static const OperatorGroup operators[] = {
 
 static const uint8_t last_versions[OPCODE_COUNT] = {
     [OP_ABS] = 5, [OP_ADD] = 6, [OP_ARG_MAX] = 3, [OP_ARG_MIN] = 3, [OP_AVERAGE_POOL_2D] = 3,
-    [OP_BATCH_MATMUL] = 4, [OP_BATCH_TO_SPACE_ND] = 4, [OP_BIDIRECTIONAL_SEQUENCE_LSTM] = 3,
-    [OP_BIDIRECTIONAL_SEQUENCE_RNN] = 3, [OP_BROADCAST_TO] = 4, [OP_CAST] = 9,
+    [OP_BATCH_MATMUL] = 5, [OP_BATCH_TO_SPACE_ND] = 4, [OP_BIDIRECTIONAL_SEQUENCE_LSTM] = 3,
+    [OP_BIDIRECTIONAL_SEQUENCE_RNN] = 3, [OP_BROADCAST_TO] = 5, [OP_CAST] = 10,
     [OP_CONCATENATION] = 7, [OP_CONV_2D] = 8, [OP_COS] = 2, [OP_DEPTHWISE_CONV_2D] = 7,
-    [OP_DEPTH_TO_SPACE] = 2, [OP_DEQUANTIZE] = 9, [OP_DIV] = 2, [OP_DYNAMIC_UPDATE_SLICE] = 6,
-    [OP_EMBEDDING_LOOKUP] = 5, [OP_EQUAL] = 5, [OP_EXP] = 2, [OP_FAKE_QUANT] = 2, [OP_FILL] = 5,
-    [OP_FLOOR_DIV] = 3, [OP_FLOOR_MOD] = 2, [OP_FULLY_CONNECTED] = 14, [OP_GATHER] = 8,
-    [OP_GATHER_ND] = 6, [OP_GELU] = 3, [OP_GREATER] = 2, [OP_GREATER_EQUAL] = 3,
+    [OP_DEPTH_TO_SPACE] = 2, [OP_DEQUANTIZE] = 10, [OP_DIV] = 2, [OP_DYNAMIC_UPDATE_SLICE] = 6,
+    [OP_EMBEDDING_LOOKUP] = 6, [OP_EQUAL] = 5, [OP_EXP] = 2, [OP_FAKE_QUANT] = 2, [OP_FILL] = 5,
+    [OP_FLOOR_DIV] = 3, [OP_FLOOR_MOD] = 2, [OP_FULLY_CONNECTED] = 17, [OP_GATHER] = 8,
+    [OP_GATHER_ND] = 6, [OP_GELU] = 3, [OP_GREATER] = 3, [OP_GREATER_EQUAL] = 3,
     [OP_L2_NORMALIZATION] = 2, [OP_LEAKY_RELU] = 2, [OP_LESS] = 3, [OP_LESS_EQUAL] = 2,
     [OP_LOG] = 2, [OP_LOGISTIC] = 3, [OP_LOG_SOFTMAX] = 2, [OP_LSTM] = 4, [OP_MAXIMUM] = 4,
     [OP_MAX_POOL_2D] = 3, [OP_MEAN] = 3, [OP_MINIMUM] = 4, [OP_MIRROR_PAD] = 3, [OP_MUL] = 8,
@@ -80,7 +80,7 @@ static const char *const custom_operators[] = {
     "TFLite_Detection_PostProcess", "AudioSpectrogram",       "Mfcc",           "NumericVerify",
     "Convolution2DTransposeBias",   "MaxPoolingWithArgmax2D", "MaxUnpooling2D", NULL};
 
-static const OperatorGroup rescaling[] = {GROUP(INT8 | UINT8, OP_TANH),
+static const OperatorGroup rescaling[] = {GROUP(INT8 | UINT8, OP_LOGISTIC, OP_TANH),
                                           GROUP(UINT8, OP_CONCATENATION, OP_SOFTMAX),
                                           GROUP(INT8 | UINT8 | INT16, OP_RELU6),
                                           {0}};
@@ -122,6 +122,13 @@ static void check_product(Checker *checker, const Operator *op) {
         check_delegated(checker, op, scale_ratio(op, 0) * tensor_scale(operand(op, 1), 0), 0x1p-16);
 }
 
+static void check_squared_difference(Checker *checker, const Operator *op) {
+    if (!all_affine(op)) return;
+    double larger = fmaxf(tensor_scale(operand(op, 0), 0), tensor_scale(operand(op, 1), 0));
+    require_ratio_below(checker, op, "input scale squared",
+                        larger * larger / tensor_scale(result(op), 0), 0x1p12);
+}
+
 static void check_tensor(Checker *checker, const Tensor *tensor) {
     TensorQuirks quirks = tflite_quirks(tensor);
     if (quirks.misstates_axis || quirks.lacks_zero_points)
@@ -134,13 +141,15 @@ static void check_tensor(Checker *checker, const Tensor *tensor) {
 }
 
 static const OperatorLimits limits[OPCODE_COUNT] = {
+    [OP_CONCATENATION] = {.no_activation = true},
     [OP_CONV_2D] = {.check = check_convolution},
-    [OP_DEPTHWISE_CONV_2D] = {.check = check_layer},
+    [OP_DEPTHWISE_CONV_2D] = {.check = check_convolution},
     [OP_TRANSPOSE_CONV] = {.check = check_layer},
     [OP_FULLY_CONNECTED] = {.check = check_layer},
     [OP_ADD] = {.check = check_sum},
     [OP_SUB] = {.check = check_sum},
     [OP_MUL] = {.check = check_product},
+    [OP_SQUARED_DIFFERENCE] = {.check = check_squared_difference},
 };
 
 const Target litert_target = {
@@ -150,6 +159,7 @@ const Target litert_target = {
     .float_operators = true,
     .float16_weights = true,
     .hybrid = true,
+    .trusts_bias_scales = true,
     .per_channel_dense = true,
     .control_flow = true,
     .bias_bits = 48,

@@ -48,6 +48,15 @@ static void check_softmax(Checker *checker, const Operator *op) {
          row, MAX_SOFTMAX_SUM, always ? ", as at this input scale they always are" : "");
 }
 
+static void check_pool(Checker *checker, const Operator *op) {
+    if (!all_affine(op)) return;
+    TareAffine input = tensor_affine(operand(op, 0)), output = tensor_affine(result(op));
+    require_limit(checker, op,
+                  input.zero_point == output.zero_point &&
+                      fabsf(input.scale - output.scale) <= 1e-6,
+                  "equal zero points, and scales within 1e-6 of each other");
+}
+
 static void check_quantize(Checker *checker, const Operator *op) {
     require_limit(checker, op,
                   operand(op, 0)->type != TARE_FLOAT32 || result(op)->type != TARE_UINT8,
@@ -72,12 +81,14 @@ static void check_tensor(Checker *checker, const Tensor *tensor) {
 }
 
 static const OperatorLimits limits[OPCODE_COUNT] = {
+    [OP_AVERAGE_POOL_2D] = {.check = check_pool},
     [OP_BROADCAST_TO] = {.constant_slots = SLOT(1), .max_rank = 5},
     [OP_CONCATENATION] = {.max_rank = 6, .no_activation = true},
     [OP_DEQUANTIZE] = {.check = check_dequantize},
     [OP_EXPAND_DIMS] = {.constant_slots = SLOT(1)},
     [OP_FILL] = {.constant_slots = SLOT(0)},
     [OP_L2_NORMALIZATION] = {.max_rank = 4, .no_activation = true},
+    [OP_MAX_POOL_2D] = {.check = check_pool},
     [OP_PAD] = {.constant_slots = SLOT(1), .max_rank = 5},
     [OP_PADV2] = {.constant_slots = SLOT(1), .max_rank = 5},
     [OP_QUANTIZE] = {.check = check_quantize},
