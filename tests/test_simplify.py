@@ -170,8 +170,13 @@ def test_other_calls_stay_and_are_renumbered(simplify):
 def dynamic_sizes(g, signature):
     x = g.input(SHAPE, shapeSignature=signature)
     sizes = step(g.b, "SHAPE", [x], [3], np.int32, options("Shape", outType=tensor_type(np.int32)))
-    parts = [g.b.tensor([], np.int32) for _ in SHAPE]
-    return x, g.b.op("UNPACK", [sizes], parts, options("Unpack", num=3))
+    parts = g.b.op(
+        "UNPACK", [sizes], [g.b.tensor([], np.int32) for _ in SHAPE], options("Unpack", num=3)
+    )
+    return x, [
+        *parts[:2],
+        step(g.b, "GATHER", [sizes, g.integers(2)], [], np.int32, options("Gather")),
+    ]
 
 
 def packed(g, *parts):
@@ -194,3 +199,60 @@ def test_other_arithmetic_on_dynamic_sizes_stays(simplify):
     g.add("MUL", [x, step(g.b, "CAST", [columns], [])])
     model = simplify(g, samples=[g.sample, [g.values([5, 7, 4])]])
     assert set(operators(model)) == {"SHAPE", "UNPACK", "PACK", "RESHAPE", "FILL", "MUL"}
+
+
+def test_a_product_of_sizes_is_one_open_size(simplify):
+    g = RandomGraph(0)
+    x, (batch, rows, columns) = dynamic_sizes(g, [-1, 3, 4])
+    g.add("RESHAPE", [x, packed(g, step(g.b, "MUL", [batch, rows], [], np.int32), columns)])
+    model = simplify(g, samples=[g.sample, [g.values([5, 3, 4])]])
+    assert operators(model) == {"RESHAPE": 1}
+
+
+def test_targets_that_cannot_resize_get_no_arithmetic_on_sizes(simplify):
+    g = RandomGraph(0)
+    x, (batch, rows, columns) = dynamic_sizes(g, [-1, -1, 4])
+    g.add("RESHAPE", [x, packed(g, rows, columns, batch)])
+    model = simplify(g, "micro")
+    assert operators(model) == {"RESHAPE": 1}
+    assert all(tensor.shapeSignature is None for tensor in model.subgraphs[0].tensors)
+
+
+@pytest.mark.parametrize(("target", "joins"), [("litert", 1), ("micro", 2)])
+def test_a_list_that_is_cut_at_every_turn_is_joined_once(simplify, target, joins):
+    g, turns = RandomGraph(0), 12
+    whole = g.b.constant(np.zeros((turns, 3), np.float32))
+    for turn in range(turns):
+        rest = turns - turn - 1
+        head = step(g.b, "SLICE", [whole, g.integers([0, 0]), g.integers([turn, -1])], [turn, 3])
+        tail = step(
+            g.b, "SLICE", [whole, g.integers([turn + 1, 0]), g.integers([-1, -1])], [rest, 3]
+        )
+        row = step(g.b, "RESHAPE", [g.input([1, 3]), g.integers([3])], [3])
+        row = step(g.b, "RESHAPE", [row, g.integers([1, 3])], [1, 3])
+        whole = step(
+            g.b, "CONCATENATION", [head, row, tail], [turns, 3], table=options("Concatenation")
+        )
+    g.add("TANH", [whole])
+    g.add("GATHER", [whole, g.integers(turns - 1)], options("Gather"))
+    assert operators(simplify(g, target)) == {"CONCATENATION": joins, "TANH": 1, "RESHAPE": 1}
+
+
+@pytest.mark.parametrize(
+    ("padding", "crops", "left"),
+    [
+        ([[2, 3], [3, 5]], [[0, 1], [0, 2]], {"CONV_2D"}),
+        ([[0, 1], [0, 2]], [[0, 1], [0, 0]], {"PAD", "CONV_2D"}),
+        ([[0, 1], [0, 2]], [[1, 0], [0, 0]], {"SPACE_TO_BATCH_ND", "CONV_2D", "BATCH_TO_SPACE_ND"}),
+    ],
+)
+def test_dilation_through_the_batch(simplify, padding, crops, left):
+    g = RandomGraph(0)
+    blocks = g.integers([2, 3])
+    spread = step(g.b, "SPACE_TO_BATCH_ND", [g.input([2, 9, 10, 3]), blocks, g.integers(padding)])
+    table = options("Conv2D", padding=1, strideH=1, strideW=1, fusedActivationFunction=1)
+    filtered = step(
+        g.b, "CONV_2D", [spread, g.constant([4, 3, 3, 3]), g.constant([4])], table=table
+    )
+    g.add("BATCH_TO_SPACE_ND", [filtered, blocks, g.integers(crops)])
+    assert set(operators(simplify(g))) == left

@@ -29,8 +29,8 @@ def test_extremes_and_their_ties(dtype):
     for _ in range(20):
         shape, index_type = g.shape(), g.pick([np.int32, np.int64])
         x = g.feed(g.random.integers(-4, 5, shape).astype(dtype), **g.affine)
-        for name, table in [("ARG_MAX", "ArgMax"), ("ARG_MIN", "ArgMin")]:
-            table = options(table, outputType=tensor_type(index_type))
+        for name, kind in [("ARG_MAX", "ArgMax"), ("ARG_MIN", "ArgMin")]:
+            table = options(kind, outputType=tensor_type(index_type))
             g.add(name, [x, g.integers([g.axis(shape)])], table, [g.b.tensor([], index_type)])
         top = [g.tensor(), g.b.tensor([], np.int32)]
         g.add("TOPK_V2", [x, g.integers(g.integer(1, shape[-1]))], None, top)

@@ -1,4 +1,6 @@
 /* Reading or replacing a box within a tensor. Its place may come at run time, but not its size. */
+#include "ops/layout/slice.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -165,6 +167,24 @@ static bool prepare_slice(const Operator *op, const Preparation *preparation, St
     Box box;
     TRY(locate(op, values, &box));
     return prepare_single_move(op, box.view, dense_like(&box.view), preparation, step);
+}
+
+bool slice_keeps_range(const Operator *op, AxisRange *range) {
+    const void *values[BOUND_SLOTS] = {0};
+    Box box;
+    if (!known_bounds(op, values) || !locate(op, values, &box) || !view_elements(&box.view))
+        return false;
+    View whole = view_of(&op->inputs.items[0]->shape);
+    int cut_axes = 0;
+    for (int axis = 0; axis < whole.rank; axis++) {
+        ViewAxis kept = box.view.axes[axis];
+        if (kept.count > 1 && kept.stride != whole.axes[axis].stride) return false;
+        if (kept.count == whole.axes[axis].count) continue;
+        *range = (AxisRange){axis, (int32_t)(box.view.offset / whole.axes[axis].stride),
+                             (int32_t)kept.count};
+        cut_axes++;
+    }
+    return cut_axes == 1;
 }
 
 static bool infer_update(Operator *op) {

@@ -7,16 +7,14 @@
 
 enum { MOST_TILES = 64 };
 
-/* Keeps `count` places of one axis, or with `drops` one place and not the axis. */
-static Tensor *add_slice(Rewrite *rewrite, Tensor *input, int axis, int32_t first, int32_t count,
-                         bool drops) {
-    int rank = input->shape.rank;
+Tensor *add_slice(Rewrite *rewrite, Tensor *input, AxisRange range, bool drops) {
+    int axis = range.axis, rank = input->shape.rank;
     int32_t begins[MAX_RANK] = {0}, strides[MAX_RANK], others = (1 << rank) - 1 - (1 << axis);
     Shape ends = input->shape;
     for (int i = 0; i < rank; i++)
         strides[i] = 1;
-    begins[axis] = first;
-    ends.dims[axis] = first + count;
+    begins[axis] = range.first;
+    ends.dims[axis] = range.first + range.count;
     Tensor *begin = add_integers(rewrite, begins, rank);
     Tensor *end = add_integers(rewrite, ends.dims, rank);
     return add_step(
@@ -24,23 +22,29 @@ static Tensor *add_slice(Rewrite *rewrite, Tensor *input, int axis, int32_t firs
         (Options){.begin_mask = others, .end_mask = others, .shrink_axis_mask = drops << axis});
 }
 
-static Tensor *add_join(Rewrite *rewrite, Tensor **pieces, size_t count, int axis) {
+Tensor *add_join(Rewrite *rewrite, Tensor **pieces, size_t count, int axis) {
     return add_step(rewrite, OP_CONCATENATION, (TensorList){pieces, count},
                     (Options){.axis = axis});
 }
 
-/* An axis that has been checked. */
-static int axis_of(int64_t axis, const Tensor *tensor) {
-    return (int)(axis < 0 ? axis + tensor->shape.rank : axis);
+Tensor *add_reshape(Rewrite *rewrite, Tensor *input) {
+    Shape shape = rewrite->output->shape;
+    unsigned open = rewrite->output->dynamic_axes;
+    if (open) shape.dims[__builtin_ctz(open)] = -1;
+    return add_binary(rewrite, OP_RESHAPE, input, add_integers(rewrite, shape.dims, shape.rank));
+}
+
+size_t most_joined(const Rewrite *rewrite) {
+    size_t most = SIZE_MAX;
+    for (const Target *target = rewrite->options->target; target; target = target->host)
+        most = MIN(most, target->max_concatenation_inputs);
+    return most;
 }
 
 static Tensor *reshaping(Rewrite *rewrite) {
-    Shape shape = rewrite->output->shape;
-    unsigned open = rewrite->output->dynamic_axes;
-    if (open & (open - 1) || !shape_elements(&shape)) return NULL;
-    if (open) shape.dims[__builtin_ctz(open)] = -1;
-    return add_binary(rewrite, OP_RESHAPE, rewrite->input,
-                      add_integers(rewrite, shape.dims, shape.rank));
+    const Tensor *output = rewrite->output;
+    if (__builtin_popcount(output->dynamic_axes) > 1 || !tensor_elements(output)) return NULL;
+    return add_reshape(rewrite, rewrite->input);
 }
 
 /* Unrolled loops pick their steps this way. */
@@ -55,7 +59,7 @@ static Tensor *gathering_of_a_range(Rewrite *rewrite) {
     if (first < 0 || first > rewrite->input->shape.dims[axis] - (int64_t)count) return NULL;
     for (size_t i = 1; i < count; i++)
         if (integer_at(indices->type, indices->data, i) != first + (int64_t)i) return NULL;
-    return add_slice(rewrite, rewrite->input, axis, (int32_t)first, (int32_t)count,
+    return add_slice(rewrite, rewrite->input, (AxisRange){axis, (int32_t)first, (int32_t)count},
                      indices->shape.rank == 0);
 }
 
@@ -75,7 +79,7 @@ static Tensor *cutting(Rewrite *rewrite) {
     int32_t first = 0;
     for (size_t i = 0; i < op->outputs.count; i++) {
         int32_t count = drops ? 1 : op->outputs.items[i]->shape.dims[axis];
-        Tensor *piece = add_slice(rewrite, rewrite->input, axis, first, count, drops);
+        Tensor *piece = add_slice(rewrite, rewrite->input, (AxisRange){axis, first, count}, drops);
         if (i) rewrite_deliver(rewrite, i, piece);
         if (!i) first_piece = piece;
         first += count;
@@ -103,9 +107,7 @@ static Tensor *tiling(Rewrite *rewrite) {
 static Tensor *long_concatenation(Rewrite *rewrite) {
     TensorList pieces = rewrite->op->inputs;
     int axis = rewrite->op->options.axis;
-    size_t most = SIZE_MAX, count = 0;
-    for (const Target *target = rewrite->options->target; target; target = target->host)
-        most = MIN(most, target->max_concatenation_inputs);
+    size_t most = most_joined(rewrite), count = 0;
     if (pieces.count <= most) return NULL;
     Tensor **groups = rewrite_allocate(rewrite, pieces.count, sizeof *groups);
     for (size_t first = 0; groups && first < pieces.count; first += most) {

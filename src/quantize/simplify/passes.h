@@ -11,8 +11,9 @@ bool widen_weights(Graph *graph) MUST_CHECK;
  * the shape of a RESHAPE with one open size. The rest lose their data again. */
 bool fold_sizes(Graph *graph, bool *folded) MUST_CHECK;
 
-/* Replaces the operators that the target lacks in integers, where others can do their work. */
-bool rewrite_operators(Graph *graph, const SimplifyOptions *options) MUST_CHECK;
+/* Replaces the operators that the target lacks in integers, where others can do their work, and
+ * takes out detours. This may leave operators on constants. */
+bool rewrite_operators(Graph *graph, const SimplifyOptions *options, bool *changed) MUST_CHECK;
 
 /* Drops the graphs that no signature names and no operator calls. */
 bool drop_unused_graphs(Model *model) MUST_CHECK;

@@ -79,7 +79,8 @@ static bool applies(const RewriteRule *rule, const SimplifyOptions *options, con
 /* The next rule for the operator `after` another, or the first after NULL. */
 static const RewriteRule *next_rule(const SimplifyOptions *options, const Operator *op,
                                     const RewriteRule *after) {
-    static const RewriteRule *const lists[] = {arithmetic_rules, movement_rules, NULL};
+    static const RewriteRule *const lists[] = {arithmetic_rules, movement_rules, shortcut_rules,
+                                               NULL};
     for (const RewriteRule *const *list = lists; *list; list++) {
         for (const RewriteRule *rule = *list; rule->apply; rule++) {
             if (!after && applies(rule, options, op)) return rule;
@@ -106,7 +107,10 @@ static bool rewrite_operator(void *context, Graph *graph, Operator *op, size_t o
         Tensor *result = rule->apply(rewrite);
         TRY(!rewrite->failed);
         if (!result) continue;
-        rewrite_deliver(rewrite, 0, result);
+        if (result == rewrite->input)
+            TRY(graph_redirect_consumers(graph, rewrite->output, result));
+        else
+            rewrite_deliver(rewrite, 0, result);
         graph_remove_operator(graph, op);
         rewrite->changed = true;
         break;
@@ -114,12 +118,13 @@ static bool rewrite_operator(void *context, Graph *graph, Operator *op, size_t o
     return true;
 }
 
-bool rewrite_operators(Graph *graph, const SimplifyOptions *options) {
+bool rewrite_operators(Graph *graph, const SimplifyOptions *options, bool *changed) {
     Rewrite rewrite = {options, graph, .changed = true};
     /* No rule leads back to itself, or else it makes something smaller. */
     while (rewrite.changed) {
         rewrite.changed = false;
         TRY(graph_rebuild(graph, rewrite_operator, &rewrite) && graph_prune(graph));
+        *changed |= rewrite.changed;
     }
     return true;
 }

@@ -3,6 +3,7 @@
 #define QUANTIZE_SIMPLIFY_REWRITE_H
 
 #include "graph/edit.h"
+#include "ops/layout/slice.h"
 #include "quantize/simplify/simplify.h"
 
 typedef struct {
@@ -14,7 +15,8 @@ typedef struct {
     bool failed, changed;
 } Rewrite;
 
-/* Returns the tensor that takes the place of the operator's output, or NULL to leave it be. */
+/* Returns the tensor that takes the place of the operator's output: the last one added, or the
+ * operator's input if the output is not the graph's. NULL leaves the operator be. */
 typedef Tensor *RewriteFunction(Rewrite *rewrite);
 
 enum { MAX_NEEDED = 3 };
@@ -31,7 +33,7 @@ typedef struct {
 #define NEEDS(...)                                                                                 \
     .needed = {__VA_ARGS__}, .needed_count = sizeof((OpCode[]){__VA_ARGS__}) / sizeof(OpCode)
 
-extern const RewriteRule arithmetic_rules[], movement_rules[];
+extern const RewriteRule arithmetic_rules[], movement_rules[], shortcut_rules[];
 
 /* Whether a rule applies to this kind of operator, if its operands are suitable. */
 bool has_rewrite(const SimplifyOptions *options, const Operator *op);
@@ -44,6 +46,21 @@ Tensor *add_binary(Rewrite *rewrite, OpCode code, Tensor *left, Tensor *right);
 Tensor *add_values(Rewrite *rewrite, TareType type, Shape shape, const void *values);
 Tensor *add_real(Rewrite *rewrite, float value);
 Tensor *add_integers(Rewrite *rewrite, const int32_t *values, int count);
+Tensor *add_join(Rewrite *rewrite, Tensor **pieces, size_t count, int axis);
+
+/* With `drops`, the range has one place, and its axis goes. */
+Tensor *add_slice(Rewrite *rewrite, Tensor *input, AxisRange range, bool drops);
+
+/* To the output's shape, which is not empty and has at most one dynamic size. */
+Tensor *add_reshape(Rewrite *rewrite, Tensor *input);
+
+/* The inputs that one concatenation may have on the target. */
+size_t most_joined(const Rewrite *rewrite);
+
+/* Counts a negative axis, which has been checked, from the end. */
+static inline int axis_of(int64_t axis, const Tensor *tensor) {
+    return (int)(axis < 0 ? axis + tensor->shape.rank : axis);
+}
 
 /* Zeroed memory that lasts as long as the model; NULL on a failure, which it notes. */
 void *rewrite_allocate(Rewrite *rewrite, size_t count, size_t size);

@@ -1,5 +1,6 @@
 #include "quantize/simplify/simplify.h"
 
+#include "check/target.h"
 #include "engine/settle.h"
 #include "graph/edit.h"
 #include "ops/descriptor.h"
@@ -43,6 +44,14 @@ static bool settle_model(Model *model) {
     return true;
 }
 
+static bool measures_sizes(const Model *model) {
+    for (size_t i = 0; i < model->graph_count; i++)
+        for (size_t k = 0; k < model->graphs[i]->operator_count; k++)
+            if (op_descriptor(model->graphs[i]->operators[k])->traits & TRAIT_READS_SHAPES)
+                return true;
+    return false;
+}
+
 static void update_versions(Graph *graph) {
     for (size_t i = 0; i < graph->operator_count; i++)
         graph->operators[i]->version = op_version(graph->operators[i]);
@@ -54,9 +63,19 @@ bool simplify_model(Model *model, const SimplifyOptions *options) {
     for (size_t i = 0; i < model->graph_count; i++)
         TRY(widen_weights(model->graphs[i]));
     TRY(settle_model(model));
-    for (size_t i = 0; i < model->graph_count; i++) {
-        TRY(rewrite_operators(model->graphs[i], options));
-        update_versions(model->graphs[i]);
+    /* Only LiteRT itself resizes inputs, so elsewhere arithmetic on sizes would be in the way. */
+    if (options->target && options->target != &litert_target && measures_sizes(model)) {
+        fix_all_sizes(model);
+        TRY(settle_model(model));
     }
+    bool changed = true;
+    while (changed) {
+        changed = false;
+        for (size_t i = 0; i < model->graph_count; i++)
+            TRY(rewrite_operators(model->graphs[i], options, &changed));
+        if (changed) TRY(settle_model(model));
+    }
+    for (size_t i = 0; i < model->graph_count; i++)
+        update_versions(model->graphs[i]);
     return true;
 }

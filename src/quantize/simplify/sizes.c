@@ -1,6 +1,8 @@
 /* Finds which elements of shape arithmetic follow a dynamic dimension. A tensor's marks are laid
- * out and typed as its values are, 1 for each that varies, so the operators that pick and join
+ * out and typed as its values are, not 0 for each that varies, so the operators that pick and join
  * values can do the same to marks. */
+#include <string.h>
+
 #include "graph/edit.h"
 #include "graph/values.h"
 #include "ops/descriptor.h"
@@ -52,10 +54,31 @@ static bool mark_shape(Marking *marking, const Operator *op) {
     return true;
 }
 
-static bool carry_marks(Marking *marking, const Operator *op, void **inputs, void **outputs) {
+/* A copy of the input that holds its marks in place of its values. */
+static bool marked_input(Marking *marking, const Tensor *input, Tensor **marked) {
+    void *marks = follows_sizes(input) ? marking->marks[input->index] : NULL;
+    if (!marks) {
+        TRY(marks = blank_marks(marking, input));
+        memset(marks, follows_sizes(input), tensor_bytes(input));
+    }
+    TRY(DUPLICATE(marking->arena, *marked, input, 1));
+    tensor_set_data(*marked, marks);
+    return true;
+}
+
+static bool carry_marks(Marking *marking, const Operator *op, void **outputs) {
+    Operator marked = *op;
+    void **inputs;
+    TRY(DUPLICATE(marking->arena, marked.inputs.items, op->inputs.items, op->inputs.count));
+    TRY(ALLOCATE(marking->arena, inputs, op->inputs.count));
+    for (size_t slot = 0; slot < op->inputs.count; slot++) {
+        Tensor **input = &marked.inputs.items[slot];
+        if (slot < carried_inputs(op)) TRY(marked_input(marking, *input, input));
+        if (*input) inputs[slot] = (void *)(*input)->data;
+    }
+    Preparation preparation = {.arena = marking->arena, .backend = marking->backend};
     Step step;
-    TRY(op_prepare(op, &(Preparation){.arena = marking->arena, .backend = marking->backend},
-                   &step));
+    TRY(op_prepare(&marked, &preparation, &step));
     Call call = {.inputs = inputs, .outputs = outputs, .end_part = step.parts};
     TRY(call.scratch = arena_allocate(marking->arena, step.scratch_size + KERNEL_OVERREAD, 1));
     return !step.parts || step.run(step.parameters, &call);
@@ -64,26 +87,22 @@ static bool carry_marks(Marking *marking, const Operator *op, void **inputs, voi
 static bool mark_outputs(Marking *marking, const Operator *op) {
     if (op->code == OP_SHAPE) return mark_shape(marking, op);
     if (op_descriptor(op)->traits & TRAIT_READS_SHAPES) return true;
-    void **inputs, **outputs;
-    TRY(ALLOCATE(marking->arena, inputs, op->inputs.count));
-    TRY(ALLOCATE(marking->arena, outputs, op->outputs.count));
-    size_t carried = carried_inputs(op);
     bool varies = false;
     for (size_t slot = 0; slot < op->inputs.count; slot++) {
         const Tensor *input = op->inputs.items[slot];
-        if (follows_sizes(input)) {
-            if (slot >= carried || !marking->marks[input->index]) return true;
-            inputs[slot] = marking->marks[input->index];
-            varies = true;
-        } else if (input) {
-            TRY(inputs[slot] = slot < carried ? blank_marks(marking, input) : (void *)input->data);
-        }
+        if (!follows_sizes(input)) continue;
+        /* Where a dynamic length moves the elements about, their marks say nothing. */
+        if (slot >= carried_inputs(op) || !type_is_integer(input->type) || input->dynamic_axes)
+            return true;
+        varies = true;
     }
+    void **outputs;
+    TRY(ALLOCATE(marking->arena, outputs, op->outputs.count));
     for (size_t slot = 0; slot < op->outputs.count; slot++) {
         const Tensor *output = op->outputs.items[slot];
         TRY(outputs[slot] = marking->marks[output->index] = blank_marks(marking, output));
     }
-    return !varies || carry_marks(marking, op, inputs, outputs);
+    return !varies || carry_marks(marking, op, outputs);
 }
 
 /* A bit for each of the first elements that varies, and the top one for all that follow. */
