@@ -1,5 +1,5 @@
 # The libraries that do tare's plumbing.
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(libraries REQUIRED IMPORTED_TARGET jansson libjpeg spng libexif zlib)
+pkg_check_modules(libraries REQUIRED IMPORTED_TARGET jansson libjpeg spng libexif zlib libdeflate)
 pkg_check_modules(popt REQUIRED IMPORTED_TARGET popt)
 target_link_libraries(tare PUBLIC PkgConfig::libraries)

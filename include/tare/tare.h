@@ -11,6 +11,7 @@
 #include "tare/model.h"
 #include "tare/params.h"
 #include "tare/report.h"
+#include "tare/run.h"
 #include "tare/samples.h"
 
 #endif

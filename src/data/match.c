@@ -1,0 +1,160 @@
+/* Decides which of a bundle's arrays goes to which input. */
+#include "data/parts.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/numbers.h"
+#include "data/labels.h"
+
+typedef struct {
+    char text[400];
+} Names;
+
+static void add_name(Names *names, const char *name) {
+    size_t used = strlen(names->text);
+    (void)snprintf(names->text + used, sizeof names->text - used, "%s'%s'", used ? ", " : "",
+                   name ? name : "");
+}
+
+static Names array_names(Bundle bundle) {
+    Names names = {""};
+    for (size_t i = 0; i < bundle.count; i++)
+        add_name(&names, bundle.arrays[i].name);
+    return names;
+}
+
+static Array *array_named(Bundle bundle, const char *name) {
+    for (size_t i = 0; i < bundle.count; i++)
+        if (bundle.arrays[i].name && strcmp(bundle.arrays[i].name, name) == 0)
+            return &bundle.arrays[i];
+    return NULL;
+}
+
+bool is_label_name(const Feed *feed, const char *name) {
+    static const char *const usual[] = {"labels", "label", "y", "class", "classes", "target"};
+    if (!name) return false;
+    if (feed->samples->options.label_name)
+        return strcmp(name, feed->samples->options.label_name) == 0;
+    for (size_t i = 0; i < feed->input_count; i++)
+        if (strcmp(name, feed->targets[i].name) == 0) return false;
+    for (size_t i = 0; i < COUNT_OF(usual); i++)
+        if (strcasecmp(name, usual[i]) == 0) return true;
+    return false;
+}
+
+/* A model's only input takes the only array that fits it, under any name. */
+static bool choose_only_array(const Feed *feed, Bundle bundle, Array **chosen) {
+    size_t candidates = 0, fitting = 0;
+    for (size_t i = 0; i < bundle.count; i++) {
+        Array copy = bundle.arrays[i];
+        if (bundle.count > 1 && is_label_name(feed, copy.name)) continue;
+        bool fits = fit_array(&copy, feed->targets, feed->samples->options.layout, &(Fit){0});
+        if (fits || fitting == 0) *chosen = &bundle.arrays[i];
+        candidates++;
+        fitting += fits;
+    }
+    REQUIRE(candidates == 1 || fitting == 1,
+            "%s of its arrays (%s) fit input '%s' %s; choose one with --array NAME",
+            fitting ? "several" : "none", array_names(bundle).text, feed->targets->name,
+            shape_text(&feed->targets->shape).text);
+    return true;
+}
+
+static bool choose_array(const Feed *feed, Bundle bundle, size_t input, Array **chosen) {
+    const Target *target = &feed->targets[input];
+    const char *wanted = feed->samples->options.array;
+    size_t required = 0;
+    Names inputs = {""};
+    for (size_t i = 0; i < feed->input_count; i++) {
+        required += !feed->targets[i].may_be_absent;
+        add_name(&inputs, feed->targets[i].name);
+    }
+    bool is_only = required == 1 && !target->may_be_absent;
+    if (wanted && is_only) {
+        *chosen = array_named(bundle, wanted);
+        REQUIRE(*chosen, "it has no array '%s', only %s", wanted, array_names(bundle).text);
+        return true;
+    }
+    REQUIRE(!wanted || required == 1, "--array is for a model with one input, not %s", inputs.text);
+    *chosen = array_named(bundle, target->name);
+    if (!*chosen) *chosen = array_named(bundle, target->tensor_name);
+    if (*chosen) return true;
+    if (is_only && bundle.count == 1)
+        *chosen = bundle.arrays;
+    else if (feed->input_count == 1)
+        return choose_only_array(feed, bundle, chosen);
+    else if (bundle.count >= feed->input_count && !bundle.arrays[input].name)
+        *chosen = &bundle.arrays[input];
+    REQUIRE(*chosen || target->may_be_absent,
+            "it has no array for input '%s'; it holds %s, and the model takes %s. Name them as in "
+            "numpy.savez(file, **{name: array})",
+            target->name, array_names(bundle).text, inputs.text);
+    return true;
+}
+
+static bool open_strand(Assembly *assembly, const Array *array, Target *target, Strand *strand) {
+    const Feed *feed = assembly->feed;
+    *strand = (Strand){true, *array};
+    array = &strand->array;
+    TRY(fit_array(&strand->array, target, feed->samples->options.layout, &strand->fit));
+    REQUIRE(feed->part_count == 0 || shape_equal(&strand->fit.shape, &target->shape),
+            "its samples are %s, but those before are %s; one run takes one size",
+            shape_text(&strand->fit.shape).text, shape_text(&target->shape).text);
+    target->shape = strand->fit.shape;
+    if (feed->part_count == 0 && array->view.type == TARE_UINT8 && target->type == TARE_FLOAT32 &&
+        target->stated.count && !target->normalization.count)
+        job_warn(assembly->job,
+                 "input '%s' gets uint8 values as they are, though the model states how pixels are "
+                 "normalized; --normalize model applies that",
+                 target->name);
+    TRY(array_make_sliceable(&assembly->spool, &strand->array));
+    if (assembly->closes_files && array->disk != assembly->spool.disk) strand->array.disk = NULL;
+    size_t count = strand->fit.count;
+    return !array->entry || checksum_create(assembly->arena, array->header_crc, count,
+                                            view_bytes(&array->view) / count, &strand->checksum);
+}
+
+static bool find_labels(Assembly *assembly, Bundle bundle, Part *part) {
+    const Feed *feed = assembly->feed;
+    const TareSampleOptions *options = &feed->samples->options;
+    if (options->labels || feed->labels) return true;
+    for (size_t i = 0; bundle.count > 1 && i < bundle.count; i++) {
+        const Array *array = &bundle.arrays[i];
+        if (!is_label_name(feed, array->name)) continue;
+        if (labels_from_array(assembly->arena, array, part->count, &part->labels)) return true;
+        if (options->label_name || last_error()->status != TARE_INVALID)
+            return FAIL_IN("the labels in '%s'", array->name);
+        if (feed->part_count == 0)
+            job_warn(assembly->job, "'%s' is not used as labels: %s", array->name,
+                     last_error()->message);
+    }
+    REQUIRE(!options->label_name, "it has no labels named '%s', only %s", options->label_name,
+            array_names(bundle).text);
+    return true;
+}
+
+bool assemble_bundle(Assembly *assembly, SampleFile file, Bundle bundle) {
+    Feed *feed = assembly->feed;
+    REQUIRE(bundle.count > 0, "it holds no samples");
+    Part part = {file, feed->count};
+    TRY(ALLOCATE(assembly->arena, part.strands, feed->input_count));
+    for (size_t i = 0; i < feed->input_count; i++) {
+        Array *array = NULL;
+        TRY(choose_array(feed, bundle, i, &array));
+        if (!array) continue;
+        if (!open_strand(assembly, array, &feed->targets[i], &part.strands[i]))
+            return bundle.count > 1 && array->name && FAIL_IN("array '%s'", array->name);
+        size_t count = part.strands[i].fit.count;
+        REQUIRE(part.count == 0 || part.count == count,
+                "input '%s' has %zu samples, but the one before it has %zu", feed->targets[i].name,
+                count, part.count);
+        part.count = count;
+    }
+    REQUIRE(part.count > 0, "none of its arrays (%s) is named for an input",
+            array_names(bundle).text);
+    TRY(find_labels(assembly, bundle, &part));
+    feed->count += part.count;
+    return APPEND(assembly->arena, feed->parts, feed->part_count, part);
+}
