@@ -10,6 +10,7 @@
 #include "tare/inspect.h"
 #include "tare/model.h"
 #include "tare/params.h"
+#include "tare/quantize.h"
 #include "tare/report.h"
 #include "tare/run.h"
 #include "tare/samples.h"

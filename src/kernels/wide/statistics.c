@@ -54,6 +54,19 @@ static float peak(const float *values, size_t count) {
     return ((Floats)largest)[0];
 }
 
+static float sum_squares(const float *values, size_t count) {
+    Floats sums = {0};
+    size_t done = 0;
+    for (; done + LANES <= count; done += LANES)
+        sums += floats_load(values + done) * floats_load(values + done);
+    float sum = 0;
+    for (; done < count; done++)
+        sum += values[done] * values[done];
+    for (int lane = 0; lane < LANES; lane++)
+        sum += sums[lane];
+    return sum;
+}
+
 ALWAYS_INLINE void insert_ranked(Floats candidate, float *ranked, size_t stride) {
     for (size_t rank = 0; rank < TAIL_DEPTH; rank++) {
         Floats holder = floats_load(ranked + rank * stride);
@@ -139,4 +152,5 @@ static void add_channel_codes(const void *codes, TareCodes type, int32_t zero_po
 }
 
 const StatisticsKernels KERNEL_TABLE(statistics_kernels) = {
-    widen_range, peak, rank_extremes, add_gradient_sums, add_channels, add_channel_codes};
+    widen_range,       peak,         sum_squares,      rank_extremes,
+    add_gradient_sums, add_channels, add_channel_codes};

@@ -26,8 +26,11 @@ typedef struct {
     /* The largest magnitude; NaN if any value is. */
     float (*peak)(const float *values, size_t count);
 
+    float (*sum_squares)(const float *values, size_t count);
+
     /* Ranks each channel's highest value into `highs`, and its negated lowest into `lows`. Both
-     * are TAIL_DEPTH per-channel arrays, largest first. `scratch` is two more. */
+     * are TAIL_DEPTH per-channel arrays, largest first. `scratch` is two more, and is left with
+     * the highest and the lowest values. */
     void (*rank_extremes)(const float *values, size_t rows, size_t channels, float *highs,
                           float *lows, float *scratch);
 

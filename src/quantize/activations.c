@@ -1,0 +1,57 @@
+#include "quantize/activations.h"
+
+#include "quantize/alternatives.h"
+#include "quantize/calibrate/suspicions.h"
+#include "quantize/gate.h"
+#include "quantize/joins.h"
+#include "quantize/learned.h"
+#include "quantize/rewrite/rewrite.h"
+#include "quantize/tune.h"
+
+static bool prepare(Arena *arena, Subject *subject) {
+    Graph *runnable;
+    if (subject->recipe->splits_outputs) TRY(split_joined_outputs(subject->graph));
+    if (recipe_runs(subject->recipe, PASS_REWRITE))
+        TRY(rewrite_graph(subject->recipe, subject->graph));
+    TRY(settle_copy(arena, subject->graph, &runnable));
+    subject->runnable = runnable;
+    return true;
+}
+
+bool quantize_activations(Arena *arena, Subject *subject, Arena *account_arena,
+                          GraphAccount *account, Model **quantized) {
+    const TareRecipe *recipe = subject->recipe;
+    Study study;
+    Draft draft;
+    Attempt attempt;
+    *quantized = NULL;
+    REQUIRE(subject->feed || has_learned_ranges(subject->graph),
+            "--scheme %s needs samples of the model's real input; give them with --data",
+            scheme_name(recipe->scheme));
+    TRY(prepare(arena, subject) && draft_precisions(subject, &draft));
+    if (!subject->feed) {
+        TRY(draft_ranges(subject, NULL, &draft) &&
+            make_attempt(arena, subject, NULL, &draft, &attempt));
+        *quantized = attempt.model;
+        return account_for_attempt(account_arena, subject, NULL, &draft, &attempt, account);
+    }
+    TRY(study_subject(arena, subject, &study) && draft_ranges(subject, &study, &draft));
+    TRY(make_attempt(arena, subject, &study, &draft, &attempt));
+    TRY(try_covering_loud_samples(arena, subject, &study, &draft, &attempt));
+    if (!recipe->is_fast && !getenv("NOFALL"))
+        TRY(try_without_passes(arena, subject, &study, &draft, &attempt));
+    size_t failed = gate_failure(recipe, &study.outputs, attempt.scores);
+    if (failed < study.outputs.count && recipe->is_fast) {
+        const char *failure =
+            describe_failure(arena, recipe, &study.outputs.judged[failed], &attempt.scores[failed]);
+        if (failure)
+            job_warn(subject->job, "at fast effort %s; going on at default effort", failure);
+        return failure;
+    }
+    warn_of_skipped_samples(subject, study.verdicts);
+    warn_of_doubtful_samples(subject, study.reach.extremes, &study.baseline);
+    if (failed < study.outputs.count)
+        TRY(promote_until_passed(arena, subject, &study, &draft, &attempt));
+    *quantized = attempt.model;
+    return account_for_attempt(account_arena, subject, &study, &draft, &attempt, account);
+}

@@ -1,0 +1,71 @@
+#include "quantize/promote.h"
+
+#include <stdlib.h>
+
+#include "ops/descriptor.h"
+#include "quantize/equalize/costs.h"
+#include "quantize/precision.h"
+
+static int by_falling_share(const void *a, const void *b) {
+    const Suspect *first = a, *second = b;
+    if (first->share != second->share) return first->share < second->share ? 1 : -1;
+    return first->tensor > second->tensor ? 1 : -1;
+}
+
+bool rank_suspects(Arena *arena, const Study *study, const Draft *draft, Suspects *suspects) {
+    double *losses, total = 0;
+    TRY(predict_rounding_losses(arena, study, draft, &losses));
+    for (size_t t = 0; t < draft->choice_count; t++) {
+        size_t origin = draft->choices[t].origin;
+        total += losses[t];
+        if (origin == t || origin == NO_ORIGIN) continue;
+        losses[origin] += losses[t];
+        losses[t] = 0;
+    }
+    *suspects = (Suspects){0};
+    for (size_t t = 0; t < draft->choice_count; t++)
+        if (losses[t] > 0)
+            TRY(APPEND(arena, suspects->items, suspects->count, (Suspect){t, losses[t] / total}));
+    if (suspects->count)
+        qsort(suspects->items, suspects->count, sizeof *suspects->items, by_falling_share);
+    return true;
+}
+
+static bool promote_operator(const TareRecipe *recipe, Draft *draft, const Operator *op,
+                             TareType precision) {
+    TareType present = draft_precision(draft, op);
+    if (!type_is_code(present) || kept_precision(recipe, op) != UNSTATED_TYPE) return false;
+    if (!operator_takes(recipe, op, precision)) precision = TARE_FLOAT32;
+    if (precision == present || !operator_takes(recipe, op, precision)) return false;
+    draft_set_precision(draft, op, precision);
+    return true;
+}
+
+bool promote_tensor(const TareRecipe *recipe, Draft *draft, size_t tensor, TareType precision) {
+    SCOPED_ARENA(scratch);
+    TensorList carriers = {0}; /* of the same values, which must not be rounded either */
+    TRY(APPEND(&scratch, carriers.items, carriers.count, draft->graph->tensors[tensor]));
+    if (carriers.items[0]->producer)
+        promote_operator(recipe, draft, carriers.items[0]->producer, precision);
+    for (size_t next = 0; next < carriers.count; next++) {
+        const Tensor *carrier = carriers.items[next];
+        for (size_t i = 0; i < carrier->consumer_count; i++) {
+            const Operator *op = carrier->consumers[i];
+            if (!promote_operator(recipe, draft, op, precision)) continue;
+            for (size_t k = 0;
+                 op_descriptor(op)->traits & TRAIT_MOVES_DATA && k < op->outputs.count; k++)
+                TRY(APPEND(&scratch, carriers.items, carriers.count, op->outputs.items[k]));
+        }
+    }
+    return true;
+}
+
+double float_work_share(const Draft *draft) {
+    double all = 1, in_float = 0;
+    for (size_t i = 0; i < draft->graph->operator_count; i++) {
+        const Operator *op = draft->graph->operators[i];
+        all += (double)op_macs(op);
+        if (!type_is_code(draft_precision(draft, op))) in_float += (double)op_macs(op);
+    }
+    return in_float / all;
+}
