@@ -110,6 +110,9 @@ static bool require_same_shapes(TensorList a, TensorList b) {
 
 bool require_arguments(const Settler *settler, const Graph *callee, TensorList arguments) {
     TRY(require_like(callee, callee->inputs, arguments));
+    for (size_t i = 0; i < arguments.count; i++)
+        REQUIRE(!callee->inputs.items[i]->data, "input %zu of graph %zu is a constant", i,
+                callee->index);
     return settler->states[callee->index] != GRAPH_SETTLED ||
            require_same_shapes(callee->inputs, arguments);
 }
@@ -137,6 +140,7 @@ static bool settle_callee(Settler *settler, Graph *callee, TensorList arguments)
     if (settler->states[callee->index] == GRAPH_SETTLED) return true;
     for (size_t i = 0; i < arguments.count; i++)
         callee->inputs.items[i]->shape = arguments.items[i]->shape;
+    TRY(require_same_shapes(callee->inputs, arguments));
     return settle_graph(settler, callee) || FAIL_IN("graph %zu", callee->index);
 }
 

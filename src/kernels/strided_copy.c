@@ -36,6 +36,7 @@ ALWAYS_INLINE void copy_units(Plane plane, const uint8_t *from, uint8_t *to, siz
                               size_t chunk) {
     for (ptrdiff_t row = 0; row < (ptrdiff_t)plane.rows.count; row++) {
         ptrdiff_t read = row * plane.rows.from, write = row * plane.rows.to;
+#pragma GCC unroll 4
         for (size_t column = 0; column < plane.columns.count; column++) {
             copy_chunks(from + read, to + write, plane.unit, mask, chunk);
             read += plane.columns.from;

@@ -1,4 +1,5 @@
 /* Finding where the largest or smallest elements are. Of equal ones, the first wins. */
+#include "base/numbers.h"
 #include "graph/values.h"
 #include "ops/descriptor.h"
 #include "ops/detection/ranking.h"
@@ -24,17 +25,19 @@ static bool infer_arg_extreme(Operator *op) {
     return true;
 }
 
+/* Finding the value first takes no branch that the data decides. A leading NaN stays the best. */
 #define FIND_EXTREME(Type)                                                                         \
     static size_t find_##Type(const Search *search, const Type *values) {                          \
-        Type best = values[0];                                                                     \
-        size_t place = 0;                                                                          \
-        for (size_t i = 1; i < search->length; i++) {                                              \
-            Type value = values[i * search->stride];                                               \
-            bool wins = search->seeks_least ? value < best : value > best;                         \
-            place = wins ? i : place;                                                              \
-            best = wins ? value : best;                                                            \
+        size_t stride = search->stride, end = search->length * stride, place = 0;                  \
+        Type least = values[0], most = values[0];                                                  \
+        for (size_t at = stride; at < end; at += stride) {                                         \
+            least = MIN(values[at], least);                                                        \
+            most = MAX(values[at], most);                                                          \
         }                                                                                          \
-        return place;                                                                              \
+        Type best = search->seeks_least ? least : most;                                            \
+        while (place < search->length && values[place * stride] != best)                           \
+            place++;                                                                               \
+        return place < search->length ? place : 0;                                                 \
     }
 FIND_EXTREME(float)
 FIND_EXTREME(int8_t)
