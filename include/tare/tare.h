@@ -6,6 +6,7 @@
 #include "tare/base.h"
 #include "tare/bench.h"
 #include "tare/check.h"
+#include "tare/compare.h"
 #include "tare/engine.h"
 #include "tare/inspect.h"
 #include "tare/model.h"

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "ops/activation.h"
+#include "ops/descriptor.h"
 
 /* Enough to get past an unrolled loop, and few enough that the search stays linear. */
 enum { MAX_VISITS = 2048 };
@@ -86,6 +87,10 @@ bool finder_create(Arena *arena, const Pair *pair, Finder **result) {
     return link_all_names(finder);
 }
 
+static bool computes(const Operator *op) {
+    return op && !operator_keeps_values(op) && !(op_descriptor(op)->traits & TRAIT_MOVES_DATA);
+}
+
 static size_t birth(const Tensor *tensor) {
     return tensor->producer ? tensor->producer->position + 1 : 0;
 }
@@ -99,7 +104,7 @@ static Place anchor_of(const Finder *finder, const Tensor *original) {
         if (place.tensor && (!latest.tensor || birth(place.tensor) > birth(latest.tensor)))
             latest = place;
     }
-    latest.distance += op && !operator_keeps_values(op);
+    latest.distance += computes(op);
     return latest;
 }
 
@@ -132,7 +137,7 @@ static void visit_readers(Finder *finder, Place place, size_t *queued) {
             if (finder->claimed[next->index] || finder->visited[next->index] == finder->search)
                 continue;
             finder->visited[next->index] = finder->search;
-            finder->queue[(*queued)++] = (Place){next, place.distance + !operator_keeps_values(op)};
+            finder->queue[(*queued)++] = (Place){next, place.distance + computes(op)};
         }
     }
 }

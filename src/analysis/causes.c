@@ -121,10 +121,10 @@ static double spread_of_operands(const Scene *scene, const LayerError *join) {
     return widest / narrowest;
 }
 
-static bool has_fixed_range(const Scene *scene, const LayerError *layer) {
+static ScaleRule scale_rule(const Scene *scene, const LayerError *layer) {
     const Twin *twin = matching_twin(scene->matching, scene->graph->tensors[layer->tensor]);
     const Operator *op = twin->grid ? twin->grid->producer : NULL;
-    return op && op_descriptor(op)->quantization.scales == SCALES_FIXED;
+    return op ? op_descriptor(op)->quantization.scales : SCALES_FREE;
 }
 
 static void consider(Finding *finding, Cause cause, double factor, double least) {
@@ -153,7 +153,9 @@ static void examine_range(const Scene *scene, Finding *finding) {
 }
 
 static Finding diagnose(const Scene *scene, const LayerError *layer) {
-    Finding finding = {layer, CAUSE_ROUNDING, .has_fixed_range = has_fixed_range(scene, layer)};
+    ScaleRule rule = scale_rule(scene, layer);
+    Finding finding = {layer, CAUSE_ROUNDING, .keeps_scale = rule == SCALES_SAME,
+                       .has_fixed_range = rule == SCALES_FIXED};
     if (layer->clipping_effect > layer->effect / 2 && !finding.has_fixed_range)
         finding.cause = CAUSE_CLIPPING;
     else if (layer->weights.are_known && layer->operator_effect > 2 * layer->rounding_effect)
@@ -169,7 +171,8 @@ static bool is_flaw(const Finding *finding) {
     switch (finding->cause) {
     case CAUSE_CLIPPING: return layer->clipping_effect > 0.9 * layer->effect;
     case CAUSE_WEIGHT_ROUNDING:
-        return layer->weights.sqnr < 30 || layer->weights.worst_channel_sqnr < 15;
+        return layer->weights.sqnr < FLAW_SQNR ||
+               (layer->weights.share_scale && layer->weights.worst_channel_sqnr < ROUNDING_SQNR);
     case CAUSE_ROUNDING: return false;
     default: return true;
     }

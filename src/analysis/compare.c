@@ -18,6 +18,7 @@ enum {
     SMALL_MODEL_PREVIEW = 64,
     LARGE_MODEL_PREVIEW = 12,
     NAMED_SKIPS = 5,
+    UNLIKE_WEIGHTS_SQNR = 6,
 };
 
 typedef struct {
@@ -237,6 +238,20 @@ static void warn_of_samples(const Session *session) {
                       "background, add 1 to the labels");
 }
 
+static void warn_of_strangers(const Comparison *comparison, const Job *job) {
+    size_t known = 0, unlike = 0;
+    for (size_t i = 0; i < comparison->layer_count; i++) {
+        known += comparison->layers[i].weights.are_known;
+        unlike += comparison->layers[i].weights.are_known &&
+                  comparison->layers[i].weights.sqnr < UNLIKE_WEIGHTS_SQNR;
+    }
+    if (unlike > known / 3 + 1)
+        job_warn(job,
+                 "%zu of %zu layers have other weights than rounding would give; the quantized "
+                 "model was probably made from another float model, or trained further",
+                 unlike, known);
+}
+
 /* The seeds were weighed by the signals of the preview, and the scores are by those of all. */
 static void correct_effects(const Session *session, const Score *scores) {
     double loss = 0, as_seeded = 0;
@@ -313,6 +328,7 @@ bool compare_models(Arena *arena, const CompareSetup *setup, const Job *job,
     if (!setup->only_ranks) {
         warn_of_samples(&session);
         TRY(measure_weights(matching, job->pool, comparison->layers));
+        warn_of_strangers(comparison, job);
     }
     return rank_layers(arena, comparison) &&
            find_causes(arena, setup->reference, matching, setup->feed, comparison);

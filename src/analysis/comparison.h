@@ -39,11 +39,12 @@ typedef struct {
 typedef struct {
     const char *name, *twin_name;
     const char *operator_name; /* "INPUT" for an input */
+    const char *reader_name;   /* the operator that alone reads it, or NULL */
     size_t tensor;             /* its index in the float graph */
     size_t position;           /* its operator's; 0 for an input */
     Shape shape;
     TareType type;
-    bool is_rescaled;
+    bool is_input, is_rescaled;
 
     float low, high, step; /* what its codes can hold; infinite and 0 for floats */
     int32_t zero_point;
@@ -64,7 +65,7 @@ typedef struct {
 
     float data_low, data_high;
     float live_low, live_high; /* of the values that the output depends on, and 0 */
-    double typical_span;       /* of those in one sample: the geometric mean */
+    double typical_span;       /* of those in one sample: the mean, without the widest */
     size_t widest_sample;
 
     size_t channels;
@@ -91,6 +92,7 @@ typedef struct {
     double factor;            /* how much finer the steps could be, for a cause in the range */
     const LayerError *joined; /* for a shared scale: the concatenation */
     bool joins_output;
+    bool keeps_scale;     /* its operator must have the same range as its input */
     bool has_fixed_range; /* by the runtimes' rules */
     const char *sample;   /* for an outlier: the widest one's name */
 } Finding;

@@ -161,7 +161,7 @@ static bool are_logits(const Judged *judged, const Tally *tally, bool whole_is_l
 static bool are_scores(const Judged *judged, const Tally *tally) {
     if (judged->classes < LEAST_SCORED_CLASSES || !tally->top.count) return false;
     double by_chance = 1 / sqrt(2 * log((double)judged->classes));
-    return tally->lead / (double)tally->top.count > by_chance + 0.4;
+    return tally->lead / (double)tally->top.count > 2 * by_chance;
 }
 
 static Score score_of(const Judged *judged, const Tally *tally, bool whole_is_logits) {

@@ -39,8 +39,8 @@ struct Tracer {
 };
 
 typedef struct LayerTotals {
-    double unclipped_effect, log_spans, widest_span;
-    size_t spans;
+    double unclipped_effect, spans, widest_span;
+    size_t live_samples;
     uint64_t *levels;
 } LayerTotals;
 
@@ -51,11 +51,12 @@ static size_t level_words(const Twin *twin) {
 static bool describe_layer(Arena *result, const Twin *twin, LayerError *layer) {
     const Tensor *original = twin->original, *stored = twin->grid ? twin->grid : twin->last;
     const Operator *op = original->producer;
-    float low = twin->gains ? 0 : twin->seen_low, high = twin->gains ? 0 : twin->seen_high;
-    if (twin->grid) {
-        low = fminf(low, twin->low);
-        high = fmaxf(high, twin->high);
-    }
+
+    TareAffine affine = twin->grid ? tensor_affine(twin->grid) : (TareAffine){0};
+    float lowest = tare_affine_dequantize(affine, affine.lowest);
+    float highest = tare_affine_dequantize(affine, affine.highest);
+    float low = twin->gains ? lowest : fminf(lowest, twin->seen_low);
+    float high = twin->gains ? highest : fmaxf(highest, twin->seen_high);
     float margin = high > low ? high / 14 - low / 14 : 1;
     *layer =
         (LayerError){.name = arena_format(result, "%s", original->name),
@@ -65,16 +66,19 @@ static bool describe_layer(Arena *result, const Twin *twin, LayerError *layer) {
                      .position = op ? op->position : 0,
                      .shape = original->shape,
                      .type = stored->type,
+                     .is_input = !op,
                      .is_rescaled = twin->gains != NULL,
-                     .low = twin->low,
-                     .high = twin->high,
+                     .low = twin->grid ? lowest : -INFINITY,
+                     .high = twin->grid ? highest : INFINITY,
                      .step = twin->step,
-                     .zero_point = twin->grid ? tensor_affine(twin->grid).zero_point : 0,
+                     .zero_point = affine.zero_point,
                      .levels = 64 * level_words(twin),
                      .channels = shape_channels(&original->shape),
                      .histogram_low = fmaxf(low - margin, -1e30F),
                      .histogram_high = fminf(high + margin, 1e30F)};
     TRY(layer->name && layer->twin_name && layer->operator_name);
+    if (original->consumer_count == 1)
+        TRY(layer->reader_name = arena_format(result, "%s", operator_name(original->consumers[0])));
     TRY(ALLOCATE(result, layer->channel_lows, layer->channels));
     TRY(ALLOCATE(result, layer->channel_highs, layer->channels));
     for (size_t c = 0; c < layer->channels; c++) {
@@ -175,15 +179,23 @@ static void mark_levels(const Tensor *grid, const void *codes, uint64_t *levels)
         levels[code / 64] |= (uint64_t)seen[code] << code % 64;
 }
 
+static size_t bin_of(const LayerError *layer, float per_bin, float value) {
+    float bin = (value - layer->histogram_low) * per_bin;
+    return bin > 0 ? (size_t)MIN(bin, HISTOGRAM_BINS - 1) : 0;
+}
+
+static float bins_per_unit(const LayerError *layer) {
+    return HISTOGRAM_BINS / (layer->histogram_high - layer->histogram_low);
+}
+
 /* Picks by a prime stride, which no channel count is a multiple of. */
 static void fill_histogram(const LayerError *layer, const float *values, size_t count,
                            uint64_t draw, uint32_t *histogram) {
-    float per_bin = HISTOGRAM_BINS / (layer->histogram_high - layer->histogram_low);
+    float per_bin = bins_per_unit(layer);
     size_t stride = count > HISTOGRAM_PICKS ? 2147483659U % count : 1, at = draw % count;
     memset(histogram, 0, HISTOGRAM_BINS * sizeof *histogram);
     for (size_t left = MIN(count, (size_t)HISTOGRAM_PICKS); left; left--) {
-        float bin = (values[at] - layer->histogram_low) * per_bin;
-        histogram[bin > 0 ? (size_t)MIN(bin, HISTOGRAM_BINS - 1) : 0]++;
+        histogram[bin_of(layer, per_bin, values[at])]++;
         at += stride;
         if (at >= count) at -= count;
     }
@@ -276,8 +288,8 @@ static void gather_sums(const ErrorSums *sums, size_t sample, LayerError *layer,
     double span = (double)sums->live_high - sums->live_low;
     if (span > totals->widest_span) layer->widest_sample = sample;
     totals->widest_span = fmax(totals->widest_span, span);
-    totals->log_spans += span > 0 ? log(span) : 0;
-    totals->spans += span > 0;
+    totals->spans += span;
+    totals->live_samples += span > 0;
 }
 
 void trace_gather(Trace *trace, const Tracer *tracer, size_t sample) {
@@ -316,7 +328,15 @@ void trace_finish(Trace *trace) {
         layer->saturated /= (double)trace->visits * (double)shape_elements(&layer->shape);
         layer->effect /= (double)trace->visits;
         split_effect(layer, totals->unclipped_effect);
-        layer->typical_span = totals->spans ? exp(totals->log_spans / (double)totals->spans) : 0;
+        layer->typical_span = totals->widest_span;
+        if (totals->live_samples > 1)
+            layer->typical_span =
+                (totals->spans - totals->widest_span) / (double)(totals->live_samples - 1);
+        if (layer->clipping_effect >
+            layer->rounding_effect) { /* of several ranges, the one that cuts */
+            layer->low = trace->matching->twins[i].low;
+            layer->high = trace->matching->twins[i].high;
+        }
         for (size_t word = 0; word < layer->levels / 64; word++)
             layer->levels_used += (size_t)__builtin_popcountll(totals->levels[word]);
         layer->data_low = INFINITY;
@@ -325,5 +345,8 @@ void trace_finish(Trace *trace) {
             layer->data_low = fminf(layer->data_low, layer->channel_lows[c]);
             layer->data_high = fmaxf(layer->data_high, layer->channel_highs[c]);
         }
+        /* The picks may have missed the extremes. */
+        layer->histogram[bin_of(layer, bins_per_unit(layer), layer->data_low)]++;
+        layer->histogram[bin_of(layer, bins_per_unit(layer), layer->data_high)]++;
     }
 }

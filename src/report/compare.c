@@ -1,6 +1,9 @@
 #include "report/compare.h"
 
 #include <stdio.h>
+#include <string.h>
+
+#include "report/characters.h"
 
 Quantity decibel_text(double sqnr) {
     Quantity quantity = {"exact"};
@@ -17,6 +20,44 @@ Quantity percent_text(double share) {
 
 const char *decisions_name(OutputKind kind) {
     return kind == KIND_LOGITS ? "detections" : "top-1 decisions";
+}
+
+/* The bytes of the leading scopes that the name shares with layers all along the network. */
+static size_t shared_scopes(const Comparison *comparison, const char *name) {
+    size_t shared = strcspn(name, ";");
+    for (size_t quarter = 1; quarter <= 3; quarter++) {
+        const char *other = comparison->layers[quarter * comparison->layer_count / 4].name;
+        size_t same = 0;
+        while (same < shared && name[same] == other[same])
+            same++;
+        shared = same;
+    }
+    while (shared && name[shared - 1] != '/')
+        shared--;
+    return shared ? shared - 1 : 0;
+}
+
+void add_layer_name(Text *out, const Comparison *comparison, const LayerError *layer,
+                    size_t width) {
+    SCOPED_TEXT(clean);
+    bool fits = strlen(layer->name) <= width;
+    size_t skipped = fits ? 0 : shared_scopes(comparison, layer->name);
+    if (skipped) text_add(&clean, "*");
+    text_add_name(&clean, layer->name + skipped, SIZE_MAX);
+    const char *name = text_string(&clean);
+    size_t wanted = fits || !name[strcspn(name, ";")] ? clean.size : strcspn(name, ";") + 1;
+    size_t size = fitting_size(name, wanted, width);
+    if (size < clean.size) size = fitting_size(name, wanted, width - 1);
+    text_add(out, "%.*s%s", (int)size, name, size < clean.size ? "*" : "");
+    out->failed |= clean.failed;
+}
+
+void add_layer_place(Text *out, const LayerError *layer) {
+    if (layer->is_input)
+        text_add(out, "an input");
+    else
+        text_add(out, "%.32s %zu", layer->operator_name, layer->position);
+    if (layer->reader_name) text_add(out, ", before %.32s", layer->reader_name);
 }
 
 void add_verdict(Text *out, const CompareReport *report) {

@@ -37,6 +37,13 @@ Quantity percent_text(double share);
 const char *decisions_name(OutputKind kind);
 void add_verdict(Text *out, const CompareReport *report); /* on --min-sqnr; holds no name */
 
+/* A layer's name in at most `width` columns, with a * for each part left out: first the later parts
+ * of a fused "a;b;c", then the scopes that most layers share, then the end. */
+void add_layer_name(Text *out, const Comparison *comparison, const LayerError *layer, size_t width);
+
+/* "CONV_2D 2, before RELU", or "an input". */
+void add_layer_place(Text *out, const LayerError *layer);
+
 /* The part of a joined output with the lowest SQNR; NULL if it has none to judge. */
 const OutputError *worst_part(const OutputError *whole);
 

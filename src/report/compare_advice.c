@@ -97,6 +97,7 @@ static void explain(Text *out, const Finding *finding) {
                  "Its codes span [%.3g, %.3g], %.3g times the [%.3g, %.3g] of the values that "
                  "the output depends on.",
                  layer->low, layer->high, finding->factor, layer->live_low, layer->live_high);
+        if (finding->keeps_scale) text_add(out, " The operator must keep its input's range.");
         break;
     case CAUSE_OUTLIER:
         text_add(out,
@@ -107,8 +108,8 @@ static void explain(Text *out, const Finding *finding) {
     case CAUSE_UNEVEN_CHANNELS:
         text_add(out,
                  "Its %zu channels share the range [%.3g, %.3g], and those that the output "
-                 "depends on fill only 1/%.3g of it.",
-                 layer->channels, layer->low, layer->high, finding->factor);
+                 "depends on fill only %s of it.",
+                 layer->channels, layer->low, layer->high, percent_text(1 / finding->factor).text);
         break;
     case CAUSE_SHARED_SCALE:
         text_add(out,
@@ -119,10 +120,11 @@ static void explain(Text *out, const Finding *finding) {
     case CAUSE_WEIGHT_ROUNDING:
         text_add(out,
                  "Its weights and bias cost more than its output's rounding. The weights have "
-                 "%s dB, and %s dB in the worst channel%s.",
-                 decibel_text(layer->weights.sqnr).text,
-                 decibel_text(layer->weights.worst_channel_sqnr).text,
-                 layer->weights.share_scale ? "; all channels share one scale" : "");
+                 "%s dB.",
+                 decibel_text(layer->weights.sqnr).text);
+        if (layer->weights.share_scale)
+            text_add(out, " All channels share one scale, which leaves the worst %s dB.",
+                     decibel_text(layer->weights.worst_channel_sqnr).text);
         break;
     case CAUSE_ROUNDING:
         if (layer->levels && layer->operator_effect < layer->effect / 2)
@@ -135,11 +137,14 @@ static void explain(Text *out, const Finding *finding) {
     }
 }
 
-static const char *default_remedy(Cause cause) {
-    switch (cause) {
+static const char *default_remedy(const Finding *finding) {
+    switch (finding->cause) {
     case CAUSE_CLIPPING:
         return "Calibrate on samples like these, with the preprocessing that the application uses.";
     case CAUSE_UNUSED_RANGE:
+        if (finding->keeps_scale)
+            return "Quantize again; tare writes a global pool as MEAN, which has a range of its "
+                   "own, and cuts a range to what its readers can see.";
         return "Calibrate again; tare cuts a range to what its readers can see, and skips wild "
                "samples.";
     case CAUSE_OUTLIER: return "Calibrate again; tare skips wild samples, and names them.";
@@ -155,7 +160,7 @@ static const char *prescribe(Text *command, const Adviser *adviser, const Findin
     const Comparison *comparison = &adviser->report->comparison;
     const LayerError *layer = finding->layer;
     Cause cause = finding->cause;
-    bool is_input = !strcmp(layer->operator_name, "INPUT");
+    bool is_input = layer->is_input;
     bool needs_float_edge = cause == CAUSE_SHARED_SCALE
                                 ? finding->joins_output
                                 : is_input && cause == CAUSE_UNEVEN_CHANNELS;
@@ -172,7 +177,7 @@ static const char *prescribe(Text *command, const Adviser *adviser, const Findin
                         : "Quantize again; tare joins the parts after they are dequantized.";
     bool from_samples = cause == CAUSE_CLIPPING || cause == CAUSE_UNUSED_RANGE;
     bool by_default = cause != CAUSE_ROUNDING && cause != CAUSE_SHARED_SCALE && !adviser->is_tares;
-    if (from_samples || by_default) return default_remedy(cause);
+    if (from_samples || by_default) return default_remedy(finding);
     if (is_input) {
         text_add(command, " --scheme 16x8");
         return "Give the activations 16 bits.";

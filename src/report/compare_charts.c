@@ -30,6 +30,14 @@ static double place(Axis axis, double value) {
     return axis.start + (axis.end - axis.start) * fmin(fmax(share, 0), 1);
 }
 
+void add_html_layer(Text *out, const Comparison *comparison, const LayerError *layer,
+                    size_t width) {
+    SCOPED_TEXT(shortened);
+    add_layer_name(&shortened, comparison, layer, width);
+    text_add_html(out, text_string(&shortened));
+    out->failed |= shortened.failed;
+}
+
 void add_html_name(Text *out, const char *name, size_t width) {
     SCOPED_TEXT(shortened);
     text_add_name(&shortened, name, width);
@@ -89,7 +97,7 @@ void draw_network(Text *out, const Comparison *comparison) {
         double x = NETWORK_LEFT + pitch * ((double)i + 0.5), top = place(shares, layer->share);
         double alone = difference_sqnr(&layer->alone);
         text_add(out, "<a href='#layer-%zu'><title>", i);
-        add_html_name(out, layer->name, 80);
+        add_html_layer(out, comparison, layer, 80);
         text_add(out, "\n%.1f%% of the error; dB alone: %s, so far: %s</title>", 100 * layer->share,
                  decibel_text(alone).text, decibel_text(difference_sqnr(&layer->accumulated)).text);
         text_add(out, "<rect class='hover' x='%.1f' width='%.2f' height='%d'/>", x - pitch / 2,
@@ -141,9 +149,8 @@ void draw_histogram(Text *out, const LayerError *layer) {
              low);
     text_add(out, "<text x='%.0f' y='%d' class='middle'>%.3g</text>", second, SMALL_HEIGHT + 14,
              high);
-    text_add(out,
-             "</svg><figcaption>Float values, on a log scale of counts%s</figcaption></figure>",
-             layer->levels ? "; range shaded" : "");
+    text_add(out, "</svg><figcaption>Float values (log count)%s</figcaption></figure>",
+             layer->levels ? ", over the range" : "");
 }
 
 void draw_channels(Text *out, const LayerError *layer) {
@@ -175,7 +182,7 @@ void draw_channels(Text *out, const LayerError *layer) {
              low);
     text_add(out, "<text x='%d' y='%d'>0</text><text x='%d' y='%d' class='end'>%zu</text>",
              CHANNELS_LEFT, SMALL_HEIGHT + 14, SMALL_WIDTH, SMALL_HEIGHT + 14, layer->channels - 1);
-    text_add(out, "</svg><figcaption>Lowest to highest value of each channel");
+    text_add(out, "</svg><figcaption>Span of each channel");
     if (group > 1) text_add(out, ", %zu to a bar", group);
     text_add(out, "</figcaption></figure>");
 }

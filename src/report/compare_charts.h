@@ -11,6 +11,9 @@ void draw_network(Text *out, const Comparison *comparison);
 void draw_histogram(Text *out, const LayerError *layer);
 void draw_channels(Text *out, const LayerError *layer);
 
+/* The same as add_layer_name, as an element's content. */
+void add_html_layer(Text *out, const Comparison *comparison, const LayerError *layer, size_t width);
+
 /* A name in at most `width` columns, as an element's content. */
 void add_html_name(Text *out, const char *name, size_t width);
 

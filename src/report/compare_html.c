@@ -26,7 +26,7 @@ static const char *const STYLE[] = {
     ".panel{display:grid;grid-template-columns:minmax(0,1.4fr) 1fr 1fr;gap:22px}",
     "@media(max-width:820px){.panel{grid-template-columns:1fr}}",
     ".cause{background:var(--red);color:var(--card);border-radius:5px;padding:1px 8px;",
-    "margin-right:8px}",
+    "margin-right:8px}h3 a{margin-right:6px}",
     ".command{display:block;background:var(--page);border-radius:6px;padding:7px 10px;",
     "margin-top:8px;user-select:all}",
     "table{width:100%;border-collapse:collapse}td,th{padding:5px 8px;text-align:right}",
@@ -113,9 +113,12 @@ static void write_finding(Text *out, const Comparison *comparison, const Advice 
     text_add(out,
              "<div class='card finding'><h3><span class='cause'>%s</span><a href='#layer-%td'>",
              cause_name(advice->finding->cause), layer - comparison->layers);
-    add_html_name(out, layer->name, 100);
+    add_html_layer(out, comparison, layer, 100);
     text_add(out, "</a> <span class='faint'>");
-    text_add_html(out, layer->operator_name);
+    SCOPED_TEXT(place);
+    add_layer_place(&place, layer);
+    text_add_html(out, text_string(&place));
+    out->failed |= place.failed;
     text_add(out, "</span></h3><div class='panel'><div><p>");
     text_add_html(out, advice->explanation);
     add_percent(out, "</p><p>It makes <b>", layer->share, " of the error</b>");
@@ -205,7 +208,7 @@ static void write_layer(Text *out, const Comparison *comparison, const LayerErro
     text_add(out, "<details id='layer-%td'><summary class='row'>", layer - comparison->layers);
     write_share(out, layer, comparison->ranked[0]->effect);
     text_add(out, "<code>");
-    add_html_name(out, layer->name, 56);
+    add_html_layer(out, comparison, layer, 52);
     text_add(out, "</code><span class='faint'>");
     text_add_html(out, layer->operator_name);
     text_add(out, "</span><span>%s</span><span>%s</span><span>%s</span>",

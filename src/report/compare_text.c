@@ -3,7 +3,7 @@
 #include "base/numbers.h"
 #include "report/table.h"
 
-enum { SHOWN_LAYERS = 10 };
+enum { SHOWN_LAYERS = 10, NAME_WIDTH = 35 };
 
 static void write_heading(Text *out, const CompareReport *report) {
     const Comparison *comparison = &report->comparison;
@@ -78,9 +78,12 @@ static void write_accuracy(Text *out, const Accuracy *accuracy) {
     table_end(&table);
 }
 
-static void write_layer(Table *table, const LayerError *layer) {
+static void write_layer(Table *table, const Comparison *comparison, const LayerError *layer) {
+    SCOPED_TEXT(name);
+    add_layer_name(&name, comparison, layer, NAME_WIDTH);
+    table->out->failed |= name.failed;
     table_cell(table, "%s", percent_text(layer->share).text);
-    table_cell(table, "%s", layer->name);
+    table_cell(table, "%s", text_string(&name));
     table_cell(table, "%s", layer->operator_name);
     table_cell(table, "%s", decibel_text(difference_sqnr(&layer->alone)).text);
     table_cell(table, "%s", decibel_text(difference_sqnr(&layer->accumulated)).text);
@@ -101,7 +104,7 @@ static void write_layers(Text *out, const Comparison *comparison) {
     text_add(out, "\nLayers by their share of the output's error, with SQNRs in dB:\n");
     Table table = table_begin(out, columns, COUNT_OF(columns));
     for (size_t i = 0; i < shown; i++)
-        write_layer(&table, comparison->ranked[i]);
+        write_layer(&table, comparison, comparison->ranked[i]);
     table_end(&table);
     double rest = 0;
     for (size_t i = shown; i < comparison->layer_count; i++)
@@ -119,8 +122,10 @@ static void write_finding(Text *out, const Comparison *comparison, size_t number
                           const Advice *advice) {
     const LayerError *layer = advice->finding->layer;
     text_add(out, "\n%zu. %s in ", number, cause_name(advice->finding->cause));
-    text_add_name(out, layer->name, TEXT_COLUMNS - 24);
-    text_add(out, "\n");
+    add_layer_name(out, comparison, layer, TEXT_COLUMNS - 24);
+    text_add(out, "\n   (");
+    add_layer_place(out, layer);
+    text_add(out, ")\n");
     text_add_paragraph(out, 3,
                        "%s It makes %s of the error: without it, %.1f dB would be about %s. %s",
                        advice->explanation, percent_text(layer->share).text, comparison->sqnr,

@@ -47,6 +47,8 @@ ALWAYS_INLINE void add_own(const ErrorOperands *operands, float per_step, size_t
     Floats gradient = (Floats)((Ints)floats_load(operands->gradient + at) & valid);
     Floats error = load_bounded(operands->came + at, valid) - ideal;
     Floats clamped = floats_clamp(ideal, floats_splat(operands->low), floats_splat(operands->high));
+    /* Within half a step of the range, the end code is just the nearest one. */
+    clamped = floats_select(floats_abs(clamped - ideal) > operands->step / 2, clamped, ideal);
     Floats clipping = clamped - ideal, steps = clamped * per_step;
     Floats rounding = (floats_round(steps) - steps) * operands->step;
     sums->ideal_squares = floats_multiply_add(ideal, ideal, sums->ideal_squares);
