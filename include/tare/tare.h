@@ -8,6 +8,7 @@
 #include "tare/check.h"
 #include "tare/compare.h"
 #include "tare/engine.h"
+#include "tare/export.h"
 #include "tare/inspect.h"
 #include "tare/model.h"
 #include "tare/params.h"

@@ -6,6 +6,7 @@
 #include "tflite/details.h"
 
 #define RUNTIME_VERSION "min_runtime_version"
+#define MEMORY_PLAN "OfflineMemoryAllocation"
 #define DESCRIPTION "TFLITE_METADATA"
 
 enum { RUNTIME_VERSION_SIZE = 16, WORD = 4 };
@@ -96,6 +97,15 @@ static bool refresh_description(Model *model) {
     return true;
 }
 
+int32_t tflite_planned_offset(const Model *model, size_t tensor) {
+    enum { HEADER_WORDS = 3 };
+    const Metadata *plan = find_metadata(model, MEMORY_PLAN);
+    int32_t offset = -1;
+    if (plan && HEADER_WORDS + tensor < plan->content.size / WORD)
+        memcpy(&offset, plan->content.data + (HEADER_WORDS + tensor) * WORD, WORD);
+    return offset;
+}
+
 bool tflite_appended_files(Arena *arena, const Model *model, Zip *zip) {
     const ModelDetails *details = model->file_details;
     *zip = (Zip){0};
@@ -132,9 +142,8 @@ ReleaseText release_text(int release) {
 }
 
 static bool is_stale(const char *name) {
-    static const char *const names[] = {RUNTIME_VERSION, "OfflineMemoryAllocation",
-                                        "CONVERSION_METADATA", "reduced_precision_support",
-                                        "model_control_dependencies"};
+    static const char *const names[] = {RUNTIME_VERSION, MEMORY_PLAN, "CONVERSION_METADATA",
+                                        "reduced_precision_support", "model_control_dependencies"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (!strcmp(name, names[i])) return true;
     return false;

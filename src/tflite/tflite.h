@@ -18,6 +18,10 @@ typedef struct {
 } TensorQuirks;
 TensorQuirks tflite_quirks(const Tensor *tensor);
 
+/* Where the model's own memory plan puts a tensor in TFLite Micro's arena, or -1. Tensors are
+ * numbered through all graphs. */
+int32_t tflite_planned_offset(const Model *model, size_t tensor);
+
 /* The archive of label files that follows the model. Its `file` is empty if there is none. */
 bool tflite_appended_files(Arena *arena, const Model *model, Zip *zip) MUST_CHECK;
 
