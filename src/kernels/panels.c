@@ -1,7 +1,5 @@
 #include "kernels/panels.h"
 
-#include <string.h>
-
 #include "kernels/quad.h"
 
 static void transpose_square(const float *from, ptrdiff_t step, float *to, size_t width) {
@@ -24,21 +22,25 @@ static void transpose(MatrixView from, size_t rows, size_t columns, size_t width
                                  to + row * width + column, width);
 }
 
+static void copy_row(const float *from, ptrdiff_t step, size_t column, size_t columns, float *to) {
+    for (; step == 1 && column + QUAD <= columns; column += QUAD)
+        *(Quad *)(to + column) = *(const Quad *)(from + column);
+    for (; column < columns; column++)
+        to[column] = from[(ptrdiff_t)column * step];
+}
+
 void copy_matrix(MatrixView from, size_t rows, size_t columns, size_t width, float *to) {
+    for (size_t column = columns - columns % QUAD; columns < width && column < width;
+         column += QUAD)
+        for (size_t row = 0; row < rows; row++)
+            *(Quad *)(to + row * width + column) = (Quad){0};
     size_t whole_rows = 0, whole_columns = 0;
     if (from.row_step == 1 && from.column_step != 1) {
         whole_rows = rows - rows % QUAD;
         whole_columns = columns - columns % QUAD;
         transpose(from, whole_rows, whole_columns, width, to);
     }
-    for (size_t row = whole_columns == width ? whole_rows : 0; row < rows; row++) {
-        const float *source = view_from(from, row, 0).values;
-        float *target = to + row * width;
-        size_t column = row < whole_rows ? whole_columns : 0;
-        for (; from.column_step == 1 && column + QUAD <= columns; column += QUAD)
-            *(Quad *)(target + column) = *(const Quad *)(source + column);
-        for (; column < columns; column++)
-            target[column] = source[(ptrdiff_t)column * from.column_step];
-        if (columns < width) memset(target + columns, 0, (width - columns) * sizeof *to);
-    }
+    for (size_t row = whole_columns == columns ? whole_rows : 0; row < rows; row++)
+        copy_row(view_from(from, row, 0).values, from.column_step,
+                 row < whole_rows ? whole_columns : 0, columns, to + row * width);
 }

@@ -75,7 +75,7 @@ static inline double panel_row_cost(const PanelKernels *kernels, size_t depth, s
     return ((double)depth + store_cost) * MAX(vectors, lone_vector);
 }
 
-/* Copies a matrix into rows of `width`, and fills them out with zeros. */
+/* Copies a matrix into rows of `width`: its own, or whole quads that are filled out with zeros. */
 void copy_matrix(MatrixView from, size_t rows, size_t columns, size_t width, float *to);
 
 #endif

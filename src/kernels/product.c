@@ -5,13 +5,15 @@
 
 #include "kernels/denormals.h"
 #include "kernels/panels.h"
+#include "kernels/quad.h"
 
-/* A panel of the right block stays in the first cache, and the left block in the second. */
-enum { BLOCK_ROWS = 5 * WHOLE_TILE_ROWS, BLOCK_DEPTH = 256, BLOCK_COLUMNS = 512, MAX_LANES = 16 };
+/* A panel of the right block stays in the first cache, and the left block in the second. The depth
+ * is no power of two, so that rows fall in different sets of the cache. */
+enum { BLOCK_ROWS = 5 * WHOLE_TILE_ROWS, BLOCK_DEPTH = 240, BLOCK_COLUMNS = 512 };
 
 typedef struct {
     float right[BLOCK_DEPTH * BLOCK_COLUMNS];
-    float left[BLOCK_ROWS * (BLOCK_DEPTH + MAX_LANES)];
+    float left[BLOCK_ROWS * BLOCK_DEPTH];
     float edge[BLOCK_ROWS * MAX_PANEL_WIDTH];
     size_t sources[BLOCK_ROWS], targets[BLOCK_ROWS], edge_targets[BLOCK_ROWS];
 } Scratch;
@@ -39,9 +41,9 @@ static void pack_right(const PanelKernels *kernels, const MatrixProduct *product
     }
     if (product->scale == 1) return;
     float scale = product->scale;
-    for (size_t at = 0; at < block.terms * round_up(block.columns, kernels->lanes); at += 4)
-        for (size_t lane = 0; lane < 4; lane++)
-            panels[at + lane] *= scale;
+    size_t count = block.terms * round_up(block.columns, kernels->lanes);
+    for (size_t at = 0; at < count; at += QUAD)
+        *(Quad *)(panels + at) *= scale;
 }
 
 /* The kernel reads an addend in whole vectors, so a ragged last panel is added from a copy. */
@@ -56,10 +58,15 @@ static void add_ragged_panel(const PanelKernels *kernels, PanelProduct part, Scr
             output[scratch->targets[row] + column] += scratch->edge[part.targets[row] + column];
 }
 
+/* Short blocks follow a diagonal closely. */
+static size_t block_rows(const MatrixProduct *product) {
+    return product->lower_triangle ? WHOLE_TILE_ROWS : BLOCK_ROWS;
+}
+
 static void multiply_rows(const PanelKernels *kernels, const MatrixProduct *product, Block block,
                           size_t row, Scratch *scratch) {
-    size_t rows = MIN(product->rows - row, BLOCK_ROWS),
-           panels = panel_count(kernels, block.columns);
+    size_t rows = MIN(product->rows - row, block_rows(product));
+    size_t panels = panel_count(kernels, block.columns);
     if (product->lower_triangle) {
         if (row + rows <= block.column) return;
         panels = MIN(panels, divide_up(row + rows - block.column, kernels->panel_width));
@@ -67,7 +74,7 @@ static void multiply_rows(const PanelKernels *kernels, const MatrixProduct *prod
     MatrixView left = view_from(view_of(product->left), row, block.term);
     size_t stride = product->left.stride;
     if (product->left.transposed) {
-        stride = block.terms + (block.terms == BLOCK_DEPTH ? MAX_LANES : 0); /* spares cache sets */
+        stride = block.terms;
         copy_matrix(left, rows, block.terms, stride, scratch->left);
         left.values = scratch->left;
     }
@@ -117,7 +124,7 @@ void matrix_product(const Backend *backend, const MatrixProduct *product, void *
         for (block.term = 0; block.term < product->depth; block.term += BLOCK_DEPTH) {
             block.terms = MIN(product->depth - block.term, BLOCK_DEPTH);
             pack_right(kernels, product, block, scratch->right);
-            for (size_t row = 0; row < product->rows; row += BLOCK_ROWS)
+            for (size_t row = 0; row < product->rows; row += block_rows(product))
                 multiply_rows(kernels, product, block, row, scratch);
         }
     }

@@ -25,7 +25,7 @@ typedef struct {
 } MatrixProduct;
 
 /* Enough for any product. */
-enum { PRODUCT_SCRATCH_SIZE = 704 << 10 };
+enum { PRODUCT_SCRATCH_SIZE = 640 << 10 };
 
 /* `memory` is scratch of that size, aligned as an arena's memory is. */
 void matrix_product(const Backend *backend, const MatrixProduct *product, void *memory);
