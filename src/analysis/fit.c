@@ -9,7 +9,7 @@
 
 enum {
     LEAST_ROWS = 192,
-    LEAST_VALUES = 16384,
+    LEAST_VALUES = 4096,
     LEAST_FOR_OFFSET = 6, /* points */
 };
 

@@ -3,6 +3,7 @@
 #define ANALYSIS_FIT_H
 
 #include "analysis/twin.h"
+#include "engine/engine.h"
 
 /* Runners of the two graphs, a pair for each of a few samples. */
 typedef struct {

@@ -54,7 +54,8 @@ static bool start_probe(void *context, size_t probe, int worker) {
 }
 
 static bool impose(const Matcher *matcher, const Twin *twin, size_t probe, int worker) {
-    TRY(twin_read(twin, matcher->probes.quantized[probe], matcher->buffers[worker]));
+    TRY(pair_reals(&matcher->couple->pair, matcher->probes.quantized[probe], twin->last,
+                   matcher->buffers[worker]));
     twin_impose(twin, matcher->buffers[worker],
                 runner_tensor(matcher->probes.floats[probe], twin->original));
     return true;

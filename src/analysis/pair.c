@@ -4,6 +4,7 @@
 
 #include "engine/settle.h"
 #include "graph/values.h"
+#include "kernels/wide/convert.h"
 
 /* Tensors that each can be taken once. */
 typedef struct {
@@ -126,20 +127,23 @@ bool pair_create(Arena *arena, const Graph *reference, const Outputs *outputs,
     Model *copy;
     TRY(model_clone(arena, quantized->model, &copy));
     *pair = (Pair){reference, outputs, copy->graphs[quantized->index]};
-    TRY(pair_inputs(arena, pair));
+    TRY(backend_choose(&pair->backend) && pair_inputs(arena, pair));
     TRY(graph_settle(pair->quantized) || FAIL_IN("the quantized model"));
     return pair_outputs(arena, pair);
 }
 
-static void reals_to_codes(const Tensor *tensor, const float *reals, void *codes) {
-    TareAffine affine = tensor_affine(tensor);
-    for (size_t i = 0, count = tensor_elements(tensor); i < count; i++) {
-        int32_t code = tare_affine_quantize(affine, reals[i], TARE_ROUND_AWAY);
-        if (tensor->type == TARE_INT16)
-            ((int16_t *)codes)[i] = (int16_t)code;
-        else
-            ((uint8_t *)codes)[i] = (uint8_t)code;
-    }
+static void convert(MapKernel *kernel, const Tensor *coded, const void *from, void *to) {
+    TareAffine affine = tensor_affine(coded);
+    Conversion conversion = {coded->type, affine.scale, affine.zero_point};
+    if (tensor_elements(coded)) kernel(&conversion, &from, to, tensor_elements(coded));
+}
+
+bool pair_reals(const Pair *pair, const Runner *runner, const Tensor *tensor, float *reals) {
+    const void *values = runner_tensor(runner, tensor);
+    if (!type_is_code(tensor->type) || tensor->quantization.count != 1)
+        return tensor_to_reals(tensor, values, reals);
+    convert(WIDE_KERNELS(convert_kernels, pair->backend)->dequantize, tensor, values, reals);
+    return true;
 }
 
 void pair_feed(const Pair *pair, void *const *reference_inputs, Runner *runner) {
@@ -150,7 +154,8 @@ void pair_feed(const Pair *pair, void *const *reference_inputs, Runner *runner) 
         if (input->type == pair->reference->inputs.items[pair->inputs[i]]->type)
             memcpy(runner_inputs(runner)[i], values, tensor_bytes(input));
         else
-            reals_to_codes(input, values, runner_inputs(runner)[i]);
+            convert(WIDE_KERNELS(convert_kernels, pair->backend)->quantize, input, values,
+                    runner_inputs(runner)[i]);
     }
 }
 
@@ -187,7 +192,7 @@ bool pair_read(const Pair *pair, const Runner *runner, float *const *wanted, flo
         if (judged->is_part && twin)
             TRY(read_part(judged, twin, runner, whole));
         else if (twin)
-            TRY(tensor_to_reals(twin, runner_tensor(runner, twin), whole));
+            TRY(pair_reals(pair, runner, twin, whole));
         else if (!judged->is_part)
             memcpy(whole, wanted[judged->tensor], judged->elements * sizeof *whole);
     }

@@ -12,6 +12,7 @@ typedef struct {
     size_t *inputs;         /* by the quantized graph's input: the reference's */
     const Tensor **judged;  /* by outputs->judged: a whole's twin, or else that of each part */
     bool *kept;             /* the twins by tensor index, for PlanOptions */
+    const Backend *backend;
 } Pair;
 
 /* The reference is settled, and its inputs' shapes are given to the copy. Inputs and outputs are
@@ -19,8 +20,13 @@ typedef struct {
 bool pair_create(Arena *arena, const Graph *reference, const Outputs *outputs,
                  const Graph *quantized, Pair *pair) MUST_CHECK;
 
-/* Resets a runner of the quantized graph, and gives it the reference's inputs in its own types. */
+/* Resets a runner of the quantized graph, and gives it the reference's inputs in its own types.
+ * They may be read KERNEL_OVERREAD bytes past their ends. */
 void pair_feed(const Pair *pair, void *const *reference_inputs, Runner *runner);
+
+/* A real tensor of the quantized graph, dequantized. */
+bool pair_reals(const Pair *pair, const Runner *runner, const Tensor *tensor,
+                float *reals) MUST_CHECK;
 
 /* Room for one sample of each of outputs->tensors. */
 bool judged_allocate(Arena *arena, const Outputs *outputs, float ***values) MUST_CHECK;

@@ -5,8 +5,11 @@
 
 #include "base/noise.h"
 #include "base/numbers.h"
+#include "kernels/vector/vector.h"
 
 enum {
+    BLOCK = 512,
+    MOST_LEADS = 97,          /* rows of a sample */
     LEAST_SCORED_CLASSES = 5, /* fewer are as likely to be colours or coordinates */
     DEEPEST_DECIBELS = -200,  /* no quantity on a log scale gets this low, but logits do */
 };
@@ -56,18 +59,56 @@ static float sigmoid(float logit) {
 }
 
 /* Where the float model itself is not finite there is nothing to be near to. */
-static void tally_values(const float *wanted, const float *came, size_t count, Tally *tally) {
-    Tally sums = *tally; /* a local, so that it stays in registers */
+static void tally_carefully(const float *wanted, const float *came, size_t count, Tally *tally) {
     for (size_t i = 0; i < count; i++) {
         if (!isfinite(wanted[i])) continue;
-        add_pair(&sums.plain, wanted[i], came[i]);
-        sums.lowest = MIN(sums.lowest, wanted[i]);
-        sums.highest = MAX(sums.highest, wanted[i]);
-        sums.sum += wanted[i];
-        sums.negatives += wanted[i] < 0;
-        sums.count++;
+        add_pair(&tally->plain, wanted[i], came[i]);
+        tally->lowest = MIN(tally->lowest, wanted[i]);
+        tally->highest = MAX(tally->highest, wanted[i]);
+        tally->sum += wanted[i];
+        tally->negatives += wanted[i] < 0;
+        tally->count++;
     }
-    *tally = sums;
+}
+
+/* The same for BLOCK values in float32; or false, if their squares do not fit it. */
+static bool tally_block(const float *wanted, const float *came, Tally *tally) {
+    Floats signal = {0}, noise = {0}, energy = {0}, max_error = {0}, sum = {0};
+    Floats lowest = floats_load(wanted), highest = lowest;
+    Ints negatives = {0};
+    for (size_t i = 0; i < BLOCK; i += LANES) {
+        Floats want = floats_load(wanted + i), got = floats_load(came + i);
+        signal += want * want;
+        noise += (got - want) * (got - want);
+        energy += got * got;
+        max_error = floats_max(max_error, floats_abs(got - want));
+        sum += want;
+        lowest = floats_min(lowest, want);
+        highest = floats_max(highest, want);
+        negatives -= want < 0;
+    }
+    Tally block = {.count = BLOCK, .lowest = INFINITY, .highest = -INFINITY};
+    for (int lane = 0; lane < LANES; lane++) {
+        difference_merge(&block.plain,
+                         &(Difference){signal[lane], noise[lane], energy[lane], max_error[lane]});
+        block.lowest = MIN(block.lowest, lowest[lane]);
+        block.highest = MAX(block.highest, highest[lane]);
+        block.sum += sum[lane];
+        block.negatives += (uint64_t)negatives[lane];
+    }
+    if (!isfinite(block.plain.signal + block.plain.noise + block.plain.energy) ||
+        block.plain.signal < 1e-20)
+        return false;
+    tally_merge(tally, &block);
+    return true;
+}
+
+static void tally_values(const float *wanted, const float *came, size_t count, Tally *tally) {
+    for (size_t first = 0; first < count; first += BLOCK) {
+        size_t length = MIN(count - first, (size_t)BLOCK);
+        if (length < BLOCK || !tally_block(wanted + first, came + first, tally))
+            tally_carefully(wanted + first, came + first, length, tally);
+    }
 }
 
 static void tally_logits(const float *wanted, const float *came, size_t count, Tally *tally) {
@@ -79,24 +120,43 @@ static void tally_logits(const float *wanted, const float *came, size_t count, T
     }
 }
 
-static void tally_row(const Judged *judged, const float *wanted, const float *came, Tally *tally) {
-    size_t best = 0, chosen = 0;
-    float first = -INFINITY, second = -INFINITY, highest = -INFINITY;
-    double sum = 0, squares = 0, count = (double)judged->classes;
-    for (size_t i = 0; i < judged->classes; i++) {
-        float lesser = MIN(first, wanted[i]);
-        second = MAX(second, lesser);
-        best = wanted[i] > first ? i : best;
-        first = MAX(first, wanted[i]);
-        chosen = came[i] > highest ? i : chosen;
-        highest = MAX(highest, came[i]);
-        sum += wanted[i];
-        squares += (double)wanted[i] * wanted[i];
+/* How far the best value is ahead of the second, in deviations; 0 if that means nothing. */
+static double lead_of(const float *row, size_t classes, float margin) {
+    double sum = 0, squares = 0, count = (double)classes;
+    for (size_t i = 0; i < classes; i++) {
+        sum += row[i];
+        squares += (double)row[i] * row[i];
     }
-    bool clear = judged->origin == ORIGIN_SOFTMAX ? first > 2 * second : first - second > M_LN2;
-    add_decision(&tally->top, chosen != best, clear);
-    double lead = (first - second) / sqrt(squares / count - sum * sum / (count * count));
-    if (isfinite(lead)) tally->lead += lead;
+    double lead = margin / sqrt(squares / count - sum * sum / (count * count));
+    return isfinite(lead) ? lead : 0;
+}
+
+static void tally_rows(const Judged *judged, const float *wanted, const float *came, Tally *tally) {
+    size_t classes = judged->classes, rows = judged->elements / classes;
+    size_t stride = divide_up(rows, MOST_LEADS);
+    for (size_t row = 0; row < rows; row++, wanted += classes, came += classes) {
+        float first = -INFINITY, second = -INFINITY, highest = -INFINITY;
+        for (size_t i = 0; i < classes; i++) {
+            float lesser = MIN(first, wanted[i]);
+            second = MAX(second, lesser);
+            first = MAX(wanted[i], first);
+            highest = MAX(came[i], highest);
+        }
+        size_t best = 0; /* the first place where either row has its best */
+        while (best + 1 < classes && wanted[best] != first && came[best] != highest)
+            best++;
+        bool clear = judged->origin == ORIGIN_SOFTMAX ? first > 2 * second : first - second > M_LN2;
+        add_decision(&tally->top, wanted[best] != first || came[best] != highest, clear);
+        if (row % stride) continue;
+        tally->leads += lead_of(wanted, classes, first - second);
+        tally->lead_count++;
+    }
+}
+
+static bool may_be_classes(const Judged *judged) {
+    if (judged->classes < 2 || judged->origin == ORIGIN_OTHER) return false;
+    return judged->origin == ORIGIN_SOFTMAX || judged->classes >= LEAST_SCORED_CLASSES ||
+           judged->classes == judged->elements;
 }
 
 /* Logits are nearly all negative, and the sigmoid costs too much to take of anything else. */
@@ -116,9 +176,7 @@ void tally_sample(const Outputs *outputs, float *const *wanted, float *const *ca
             tally_values(want + run->first, got + run->first, run->count, &sample);
         for (const Run *run = runs; run < end && may_be_logits(judged, &sample); run++)
             tally_logits(want + run->first, got + run->first, run->count, &sample);
-        if (judged->classes > 1 && (judged->origin != ORIGIN_OTHER))
-            for (size_t first = 0; first < judged->elements; first += judged->classes)
-                tally_row(judged, want + first, got + first, &sample);
+        if (may_be_classes(judged)) tally_rows(judged, want, got, &sample);
         tally_merge(&tallies[i], &sample);
     }
 }
@@ -143,7 +201,8 @@ void tally_merge(Tally *into, const Tally *more) {
     into->count += more->count;
     into->negatives += more->negatives;
     into->sum += more->sum;
-    into->lead += more->lead;
+    into->leads += more->leads;
+    into->lead_count += more->lead_count;
 }
 
 /* A spectrogram in decibels is negative too, so more evidence is needed: the graph's, or a tail. */
@@ -161,7 +220,7 @@ static bool are_logits(const Judged *judged, const Tally *tally, bool whole_is_l
 static bool are_scores(const Judged *judged, const Tally *tally) {
     if (judged->classes < LEAST_SCORED_CLASSES || !tally->top.count) return false;
     double by_chance = 1 / sqrt(2 * log((double)judged->classes));
-    return tally->lead / (double)tally->top.count > 2 * by_chance;
+    return tally->leads / (double)tally->lead_count > 2 * by_chance;
 }
 
 static Score score_of(const Judged *judged, const Tally *tally, bool whole_is_logits) {
@@ -234,12 +293,11 @@ void score_seed(const Outputs *outputs, const Score *scores, size_t tensor, uint
     for (size_t index = whole; index <= whole + outputs->judged[whole].part_count; index++) {
         if (!is_in_loss(outputs, scores, index)) continue;
         const Judged *judged = &outputs->judged[index];
+        bool are_logits_here = scores[index].kind == KIND_LOGITS;
         float weight = (float)(1 / sqrt(terms * scores[index].signal));
         for (const Run *run = judged->runs; run < judged->runs + judged->run_count; run++) {
             for (size_t i = run->first; i < run->first + run->count; i++) {
-                float slope = 1;
-                if (scores[index].kind == KIND_LOGITS)
-                    slope = sigmoid(values[i]) * sigmoid(-values[i]);
+                float slope = are_logits_here ? sigmoid(values[i]) * sigmoid(-values[i]) : 1;
                 if (isfinite(values[i])) gradient[i] = weight * slope * noise_sign(start + i);
             }
         }

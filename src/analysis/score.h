@@ -34,7 +34,8 @@ typedef struct {
     Decisions top, signs;
     uint64_t count, negatives;
     double sum, lowest, highest;
-    double lead; /* the sum of each row's best value's lead over the second, in deviations */
+    double leads; /* of some rows' best values over their second, in deviations */
+    uint64_t lead_count;
 } Tally;
 
 typedef enum {

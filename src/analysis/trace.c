@@ -7,8 +7,8 @@
 #include "kernels/wide/errors.h"
 
 enum {
-    LEAST_PERIOD = 256,
-    HISTOGRAM_PICKS = 1024, /* from each sample */
+    LEAST_PERIOD = 64,
+    HISTOGRAM_PICKS = 256, /* from each sample */
     SPARE = KERNEL_OVERREAD / sizeof(float),
 };
 
@@ -109,10 +109,9 @@ static size_t period_of(const Tensor *tensor) {
 
 bool tracer_create(Arena *arena, const Trace *trace, Tracer **result) {
     const Matching *matching = trace->matching;
-    const Backend *backend;
     Tracer *tracer;
-    TRY(backend_choose(&backend) && ALLOCATE(arena, tracer, 1));
-    *tracer = (Tracer){trace, WIDE_KERNELS(error_kernels, backend)};
+    TRY(ALLOCATE(arena, tracer, 1));
+    *tracer = (Tracer){trace, WIDE_KERNELS(error_kernels, trace->couple->pair.backend)};
     TRY(runner_create(arena, trace->couple->layered, NULL, &tracer->imposed));
     TRY(sweep_create(arena, trace->backward, &tracer->sweep));
     TRY(ALLOCATE(arena, tracer->readings, matching->count));
@@ -172,6 +171,11 @@ static void mark_levels(const Tensor *grid, const void *codes, uint64_t *levels)
         return;
     }
     if (!~(levels[0] & levels[1] & levels[2] & levels[3])) return;
+    if (count < 512) {
+        for (const uint8_t *code = codes, *end = code + count; code < end; code++)
+            levels[*code / 64] |= (uint64_t)1 << *code % 64;
+        return;
+    }
     bool seen[256] = {0}; /* stores alone, so that no turn waits for the one before */
     for (const uint8_t *code = codes, *end = code + count; code < end; code++)
         seen[*code] = true;
@@ -221,7 +225,7 @@ static bool measure(const Tracer *tracer, const Tensor *tensor) {
                               reading->lows,
                               reading->highs,
                               reading->noises};
-    TRY(twin_read(twin, tracer->quantized, tracer->came));
+    TRY(pair_reals(&tracer->trace->couple->pair, tracer->quantized, twin->last, tracer->came));
     if (twin->gains) {
         twin_rescale(twin, operands.exact, tracer->came, tracer->exact);
         twin_rescale(twin, operands.ideal, tracer->came, tracer->ideal);

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "analysis/outputs.h"
-#include "graph/values.h"
 
 /* Whether the operator is the only reader of its input, and changes no more than its storage. */
 static bool only_converts(const Graph *graph, const Operator *op) {
@@ -29,10 +28,6 @@ Twin twin_around(const Graph *quantized, const Tensor *tensor) {
     }
     twin.last = tensor;
     return twin;
-}
-
-bool twin_read(const Twin *twin, const Runner *runner, float *reals) {
-    return tensor_to_reals(twin->last, runner_tensor(runner, twin->last), reals);
 }
 
 void twin_rescale(const Twin *twin, const float *original, const float *came, float *rescaled) {

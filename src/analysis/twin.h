@@ -2,7 +2,7 @@
 #ifndef ANALYSIS_TWIN_H
 #define ANALYSIS_TWIN_H
 
-#include "engine/engine.h"
+#include "graph/graph.h"
 
 /* A tensor, and the conversions that alone read it, are one twin. */
 typedef struct {
@@ -19,9 +19,6 @@ typedef struct {
 
 /* The twin that any of its tensors belongs to, with no original yet. */
 Twin twin_around(const Graph *quantized, const Tensor *tensor);
-
-/* Its values in a runner of the quantized graph, as real numbers. */
-bool twin_read(const Twin *twin, const Runner *runner, float *reals) MUST_CHECK;
 
 /* For a twin with gains: the original's values in the twin's terms, with `came` in the unknown
  * channels; and a gradient likewise, in place. */
