@@ -2,9 +2,18 @@
 
 #include <stdio.h>
 
-static bool choose_normalization(const Feed *feed, Target *target) {
+Target *feed_only_input(const Feed *feed) {
+    Target *only = NULL;
+    for (size_t i = 0; i < feed->input_count; i++) {
+        if (feed->targets[i].may_be_absent) continue;
+        if (only) return NULL;
+        only = &feed->targets[i];
+    }
+    return only;
+}
+
+bool choose_normalization(const Feed *feed, Target *target) {
     const TareSamples *samples = feed->samples;
-    if (!samples->options.normalize || (!target->fits_image && feed->input_count > 1)) return true;
     target->normalization = samples->normalization.count ? samples->normalization : target->stated;
     size_t count = target->normalization.count;
     REQUIRE(count > 0,
@@ -30,7 +39,10 @@ static bool describe_inputs(Arena *arena, const Graph *graph, const bool *may_be
         /* Damaged metadata states nothing, which matters only to those who need it. */
         if (graph->index == 0 && !tflite_input_normalization(graph->model, i, &target->stated))
             target->stated.count = 0;
-        if (!target->may_be_absent) TRY(choose_normalization(feed, target));
+        bool takes_pixels =
+            !target->may_be_absent && (target->fits_image || feed->input_count == 1);
+        if (takes_pixels && feed->samples->options.normalize)
+            TRY(choose_normalization(feed, target));
         is_normalized |= target->normalization.count > 0;
     }
     REQUIRE(is_normalized || !feed->samples->options.normalize,
@@ -44,7 +56,7 @@ bool feed_open_with(Arena *arena, const TareSamples *samples, const Graph *graph
     TRY(ALLOCATE(arena, *feed, 1));
     (*feed)->samples = samples;
     TRY(describe_inputs(arena, graph, may_be_absent, *feed));
-    Assembly assembly = {arena, job, *feed, {arena, job}};
+    Assembly assembly = {arena, job, graph, *feed, {arena, job}};
     if (!samples->path)
         TRY(assemble_bundle(&assembly, (SampleFile){0}, samples->bundle) ||
             FAIL_IN("the set of samples"));
@@ -68,10 +80,8 @@ bool feed_is_image(const Feed *feed, size_t input) {
     return feed->targets[input].channel_axis >= 0;
 }
 
-bool feed_stated_range(const Feed *feed, size_t input, float *low, float *high) {
-    const Normalization *normalization = &feed->targets[input].normalization;
-    if (normalization->count) normalization_range(normalization, low, high);
-    return normalization->count > 0;
+bool feed_decodes_images(const Feed *feed) {
+    return !feed->parts->strands;
 }
 
 static const Part *part_of(const Feed *feed, size_t sample) {
@@ -115,7 +125,6 @@ static bool read_slice(const Strand *strand, size_t row, void *to, size_t size) 
 }
 
 static bool read_strand(const Strand *strand, const Target *target, size_t row, void *to) {
-    if (!strand->is_present) return target_clear(target, to);
     const Array *array = &strand->array;
     View view = fit_view(&strand->fit, array);
     size_t size = view_bytes(&view);
@@ -140,10 +149,17 @@ static bool read_strand(const Strand *strand, const Target *target, size_t row, 
     return target_convert(target, view.type, values, to);
 }
 
-bool feed_read(const Feed *feed, size_t sample, void *const *inputs) {
+static bool read_input(const Feed *feed, size_t sample, size_t input, void *to) {
     const Part *part = part_of(feed, sample);
+    const Target *target = &feed->targets[input];
+    if (part->strands ? !part->strands[input].is_present : target->may_be_absent)
+        return target_clear(target, to);
+    if (!part->strands) return picture_read(feed, part, target, to);
+    return read_strand(&part->strands[input], target, sample - part->first, to);
+}
+
+bool feed_read(const Feed *feed, size_t sample, void *const *inputs) {
     for (size_t i = 0; i < feed->input_count; i++)
-        TRY(read_strand(&part->strands[i], &feed->targets[i], sample - part->first, inputs[i]) ||
-            FAIL_IN("%s", feed_name(feed, sample).text));
+        TRY(read_input(feed, sample, i, inputs[i]) || FAIL_IN("%s", feed_name(feed, sample).text));
     return !feed->recording || recording_read(feed->recording, sample, inputs);
 }

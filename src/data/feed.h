@@ -38,8 +38,8 @@ int32_t feed_label(const Feed *feed, size_t sample);
 /* Whether the input has the shape of an image. */
 bool feed_is_image(const Feed *feed, size_t input);
 
-/* What pixels of 0 to 255 become, if the feed normalizes this input; else false. */
-bool feed_stated_range(const Feed *feed, size_t input, float *low, float *high);
+/* Whether the samples are JPEG or PNG files. */
+bool feed_decodes_images(const Feed *feed);
 
 /* A feed like another, but for some inputs, whose values are given sample by sample and kept in a
  * temporary file. */

@@ -4,13 +4,15 @@
 
 #include "data/target.h"
 
+bool class_number(double value, int32_t *label) {
+    REQUIRE(value >= 0 && value <= INT32_MAX && value == floor(value), "%g is no class number",
+            value);
+    *label = (int32_t)value;
+    return true;
+}
+
 static bool class_of(const double *row, size_t width, int32_t *label) {
-    if (width == 1) {
-        REQUIRE(*row >= 0 && *row <= INT32_MAX && *row == floor(*row), "%g is no class number",
-                *row);
-        *label = (int32_t)*row;
-        return true;
-    }
+    if (width == 1) return class_number(*row, label);
     size_t ones = 0, zeros = 0;
     for (size_t i = 0; i < width; i++) {
         if (row[i] == 1) *label = (int32_t)i;

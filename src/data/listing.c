@@ -13,9 +13,20 @@ FileKind file_kind(const char *path) {
     static const struct {
         const char *extension;
         FileKind kind;
-    } known[] = {{".npy", FILE_NPY},    {".npz", FILE_NPZ},   {".jpg", FILE_IMAGE},
-                 {".jpeg", FILE_IMAGE}, {".png", FILE_IMAGE}, {".csv", FILE_TABLE},
-                 {".tsv", FILE_TABLE},  {".bin", FILE_RAW}};
+    } known[] = {{".npy", FILE_NPY},
+                 {".npz", FILE_NPZ},
+                 {".jpg", FILE_IMAGE},
+                 {".jpeg", FILE_IMAGE},
+                 {".png", FILE_IMAGE},
+                 {".csv", FILE_TABLE},
+                 {".tsv", FILE_TABLE},
+                 {".bin", FILE_RAW},
+                 {".bmp", FILE_FOREIGN_IMAGE},
+                 {".gif", FILE_FOREIGN_IMAGE},
+                 {".heic", FILE_FOREIGN_IMAGE},
+                 {".tif", FILE_FOREIGN_IMAGE},
+                 {".tiff", FILE_FOREIGN_IMAGE},
+                 {".webp", FILE_FOREIGN_IMAGE}};
     const char *extension = strrchr(path, '.');
     for (size_t i = 0; extension && i < COUNT_OF(known); i++)
         if (strcasecmp(extension, known[i].extension) == 0) return known[i].kind;

@@ -4,7 +4,16 @@
 
 #include "base/arena.h"
 
-typedef enum { FILE_OTHER, FILE_NPY, FILE_NPZ, FILE_IMAGE, FILE_TABLE, FILE_RAW } FileKind;
+typedef enum {
+    FILE_OTHER,
+    FILE_NPY,
+    FILE_NPZ,
+    FILE_IMAGE,
+    FILE_TABLE,
+    FILE_RAW,
+    FILE_FOREIGN_IMAGE, /* of a format that is not read */
+    FILE_KINDS,
+} FileKind;
 
 typedef struct {
     const char *path;

@@ -65,19 +65,17 @@ static bool choose_only_array(const Feed *feed, Bundle bundle, Array **chosen) {
 static bool choose_array(const Feed *feed, Bundle bundle, size_t input, Array **chosen) {
     const Target *target = &feed->targets[input];
     const char *wanted = feed->samples->options.array;
-    size_t required = 0;
     Names inputs = {""};
-    for (size_t i = 0; i < feed->input_count; i++) {
-        required += !feed->targets[i].may_be_absent;
+    for (size_t i = 0; i < feed->input_count; i++)
         add_name(&inputs, feed->targets[i].name);
-    }
-    bool is_only = required == 1 && !target->may_be_absent;
+    bool is_only = target == feed_only_input(feed);
     if (wanted && is_only) {
         *chosen = array_named(bundle, wanted);
         REQUIRE(*chosen, "it has no array '%s', only %s", wanted, array_names(bundle).text);
         return true;
     }
-    REQUIRE(!wanted || required == 1, "--array is for a model with one input, not %s", inputs.text);
+    REQUIRE(!wanted || feed_only_input(feed), "--array is for a model with one input, not %s",
+            inputs.text);
     *chosen = array_named(bundle, target->name);
     if (!*chosen) *chosen = array_named(bundle, target->tensor_name);
     if (*chosen) return true;
@@ -138,6 +136,9 @@ static bool find_labels(Assembly *assembly, Bundle bundle, Part *part) {
 bool assemble_bundle(Assembly *assembly, SampleFile file, Bundle bundle) {
     Feed *feed = assembly->feed;
     REQUIRE(bundle.count > 0, "it holds no samples");
+    const TareSampleOptions *options = &feed->samples->options;
+    REQUIRE(!options->resize && options->crop == 0,
+            "--resize and --crop are for image files; arrays must have the input's size");
     Part part = {file, feed->count};
     TRY(ALLOCATE(assembly->arena, part.strands, feed->input_count));
     for (size_t i = 0; i < feed->input_count; i++) {

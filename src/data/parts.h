@@ -37,6 +37,7 @@ struct Feed {
 typedef struct {
     Arena *arena;
     const Job *job;
+    const Graph *graph;
     Feed *feed;
     Spool spool;
     bool closes_files; /* there are too many to hold open */
@@ -47,6 +48,22 @@ bool assemble_files(Assembly *assembly) MUST_CHECK;
 
 /* Matches the bundle's arrays to the inputs, and adds them as a part. */
 bool assemble_bundle(Assembly *assembly, SampleFile file, Bundle bundle) MUST_CHECK;
+
+bool assemble_pictures(Assembly *assembly, Listing listing) MUST_CHECK;
+bool picture_read(const Feed *feed, const Part *part, const Target *target, void *to) MUST_CHECK;
+
+/* Adds the file's columns to the bundle, as arrays in the spool. */
+bool bundle_add_table(Assembly *assembly, const Disk *disk, Bundle *bundle) MUST_CHECK;
+
+/* These two give the feed its labels, once it has all its parts. */
+bool labels_from_table(Assembly *assembly, const Disk *disk) MUST_CHECK;
+bool labels_from_folders(Assembly *assembly) MUST_CHECK;
+
+/* The one input that the samples must give, or NULL if there are several. */
+Target *feed_only_input(const Feed *feed);
+
+/* The user's, else the model's; with neither, it fails. */
+bool choose_normalization(const Feed *feed, Target *target) MUST_CHECK;
 
 /* Whether an array or column of this name holds labels. */
 bool is_label_name(const Feed *feed, const char *name);

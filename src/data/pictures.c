@@ -1,0 +1,74 @@
+/* Image files as samples. */
+#include "data/parts.h"
+
+#include "data/resize.h"
+
+static bool load(Arena *arena, const char *path, Image *image) {
+    Disk *disk = NULL;
+    TRY(disk_open(arena, path, &disk));
+    uint8_t *content = scratch_allocate(arena, disk->size);
+    return content && disk_read(disk, 0, content, disk->size) &&
+           image_decode(arena, (Bytes){content, disk->size}, image);
+}
+
+/* A dynamic size of 1 is only a placeholder, so the first image gives the real one. */
+static bool adopt_size(Target *target, const char *path) {
+    SCOPED_ARENA(scratch);
+    Image image = {0};
+    for (int axis = target->height_axis; axis < target->height_axis + 2; axis++) {
+        if (!(target->dynamic_axes >> axis & 1) || target->shape.dims[axis] > 1) continue;
+        TRY(image.pixels || load(&scratch, path, &image) || FAIL_IN("%s", path));
+        target->shape.dims[axis] =
+            (int32_t)(axis == target->height_axis ? image.height : image.width);
+    }
+    return shape_validate(&target->shape);
+}
+
+bool assemble_pictures(Assembly *assembly, Listing listing) {
+    Feed *feed = assembly->feed;
+    Target *target = feed_only_input(feed);
+    REQUIRE(target, "%s: images suit a model with one input; for several, give .npz files",
+            feed->samples->path);
+    REQUIRE(target->fits_image && shape_elements(&target->shape) > 0 &&
+                shape_product(&target->shape, 0, target->shape.rank == 4) == 1,
+            "%s: input '%s' is %s, which is not one image; give the samples as arrays",
+            feed->samples->path, target->name, shape_text(&target->shape).text);
+    TRY(choose_normalization(feed, target) && adopt_size(target, listing.files->path));
+    for (size_t i = 0; i < listing.count; i++)
+        TRY(APPEND(assembly->arena, feed->parts, feed->part_count,
+                   (Part){listing.files[i], feed->count++, 1}));
+    return true;
+}
+
+static void arrange_colors(Image *image, size_t colors, TareColors order) {
+    if (colors > 1 && order == TARE_COLORS_RGB) return;
+    for (size_t i = 0; i < image->width * image->height; i++) {
+        uint8_t *pixel = image->pixels + i * PIXEL_SIZE, red = pixel[0];
+        /* The luma of ITU-R BT.601, in 16 bits. */
+        int grey = (19595 * red + 38470 * pixel[1] + 7471 * pixel[2] + 32768) >> 16;
+        pixel[0] = colors == 1 ? (uint8_t)grey : pixel[2];
+        pixel[2] = red;
+    }
+}
+
+bool picture_read(const Feed *feed, const Part *part, const Target *target, void *to) {
+    SCOPED_ARENA(scratch);
+    const TareSampleOptions *options = &feed->samples->options;
+    size_t height = (size_t)target->shape.dims[target->height_axis];
+    size_t width = (size_t)target->shape.dims[target->height_axis + 1];
+    size_t colors = target_colors(target);
+    Image image;
+    float *resized = NULL;
+    TRY(load(&scratch, part->file.path, &image));
+    arrange_colors(&image, colors, options->colors);
+    TRY(image_resize(&scratch, &image, width, height, options->resize, options->crop, &resized));
+
+    float *values = scratch_allocate(&scratch, height * width * colors * sizeof *values);
+    TRY(values);
+    bool is_planar = target_is_channels_first(target);
+    size_t pixel_step = is_planar ? 1 : colors, color_step = is_planar ? height * width : 1;
+    for (size_t color = 0; color < colors; color++)
+        for (size_t i = 0; i < height * width; i++)
+            values[i * pixel_step + color * color_step] = resized[i * PIXEL_SIZE + color];
+    return target_convert(target, TARE_FLOAT32, values, to);
+}
