@@ -52,6 +52,47 @@ def over_root(g):
     g.add("DIV", [g.b.constant(1.0), root])
 
 
+def root(g):
+    g.add("SQRT", [g.feed([0, 1e-6, 0.5, 900], np.float32)])
+
+
+def selection(dtype):
+    def add(g):
+        choices = [g.feed(g.values(SHAPE) * 100, dtype) for _ in "ab"]
+        g.add("SELECT", [g.feed(g.values(SHAPE) > 0), *choices], None, [g.b.tensor([], dtype)])
+
+    return add
+
+
+def softplus(threshold):
+    def add(g):
+        x = g.feed(g.values(SHAPE) * 15)
+        soft = step(g.b, "LOG", [step(g.b, "ADD", [step(g.b, "EXP", [x]), g.b.constant(1.0)])])
+        large = step(g.b, "GREATER", [x, g.b.constant(threshold)], dtype=np.bool_)
+        g.add("SELECT", [large, x, soft])
+
+    return add
+
+
+def log_softmax(axis):
+    def add(g):
+        x, axes, table = g.input(SHAPE), g.integers([axis]), options("Reducer", keepDims=True)
+        y = step(g.b, "SUB", [x, step(g.b, "REDUCE_MAX", [x, axes], table=table)])
+        total = step(g.b, "SUM", [step(g.b, "EXP", [y]), axes], table=table)
+        g.add("SUB", [y, step(g.b, "LOG", [total])])
+
+    return add
+
+
+def spelt_prelu(sign):
+    def add(g):
+        x, table = g.input(SHAPE), options("Mul", fusedActivationFunction=1)
+        negative = step(g.b, "MUL", [x, g.b.constant(sign)], table=table)
+        g.add("SUB", [step(g.b, "RELU", [x]), step(g.b, "MUL", [negative, g.constant([4])])])
+
+    return add
+
+
 def cuts(g):
     g.add(
         "UNPACK", [g.input(SHAPE)], options("Unpack", num=3, axis=-2), [g.tensor() for _ in "abc"]
@@ -88,6 +129,18 @@ def cuts(g):
         (with_constant("GATHER", 2, options("Gather", axis=1)), "litert", "STRIDED_SLICE"),
         (with_constant("GATHER", [1, 2], options("Gather", axis=-1)), "litert", "STRIDED_SLICE"),
         (with_constant("GATHER", [2, 1], options("Gather", axis=-1)), "litert", "GATHER"),
+        (with_constant("REVERSE_V2", [1]), "ethos-u", "CONCATENATION STRIDED_SLICE"),
+        (root, "litert", "SQRT"),
+        (root, "micro", "ADD MUL RSQRT"),
+        (selection(np.float32), "micro", "SELECT_V2"),
+        (selection(np.int32), "micro", "ADD CAST MUL SUB"),
+        (softplus(20.0), "litert", "ABS LOG LOGISTIC RELU SUB"),
+        (softplus(1.0), "litert", "ABS GREATER LOG LOGISTIC RELU SELECT SUB"),
+        (log_softmax(-1), "micro", "LOG_SOFTMAX"),
+        (log_softmax(-1), "litert", "EXP LOG REDUCE_MAX SUB SUM"),
+        (log_softmax(1), "micro", "EXP LOG REDUCE_MAX SUB SUM"),
+        (spelt_prelu(-1.0), "micro", "PRELU"),
+        (spelt_prelu(-2.0), "micro", "MUL RELU SUB"),
         (cuts, "hexagon", "STRIDED_SLICE"),
         (with_constant("TILE", [2, 1, 23]), "micro", "CONCATENATION"),
         (

@@ -52,10 +52,11 @@ def _unary_graph(g, name):
     return callee.finish([result, step(callee, "MUL", [result, callee.constant(3.0)])])
 
 
-def add_branch(g, condition):
+def add_branch(g, condition, x=None):
+    x = g.input([1, WIDTH]) if x is None else x
     then, otherwise = _unary_graph(g, "TANH"), _unary_graph(g, "LOGISTIC")
     table = options("If", thenSubgraphIndex=then, elseSubgraphIndex=otherwise)
-    g.add("IF", [condition, g.input([1, WIDTH])], table, [g.tensor([1, WIDTH]) for _ in "ab"])
+    g.add("IF", [condition, x], table, [g.tensor([1, WIDTH]) for _ in "ab"])
 
 
 def add_composite(g, callee=None):

@@ -15,7 +15,7 @@ def _state(g, *shape):
     return g.b.tensor(shape, isVariable=True)
 
 
-def add_lstm(g, batches, steps, features, cells, variations=(), x=None, **fields):
+def add_lstm(g, batches, steps, features, cells, variations=(), **fields):
     """The variations are "coupled", "peepholes", "projection" and "norm"."""
     outputs = cells + 3 if "projection" in variations else cells
 
@@ -29,7 +29,7 @@ def add_lstm(g, batches, steps, features, cells, variations=(), x=None, **fields
     )
     leading = [steps, batches] if fields.get("timeMajor") else [batches, steps]
     inputs = [
-        g.input([*leading, features]) if x is None else x,
+        g.input([*leading, features]),
         *gates(cells, features),
         *gates(cells, outputs),
         *peepholes,

@@ -21,8 +21,7 @@ static const float *reals_of(const Tensor *tensor) {
     return tensor->type == TARE_FLOAT32 && !tensor->sparsity ? tensor->data : NULL;
 }
 
-/* The value of a constant with one value throughout, which widens no shape; else NaN. */
-static float uniform_value(const Tensor *constant, const Tensor *other, const Tensor *result) {
+float uniform_value(const Tensor *constant, const Tensor *other, const Tensor *result) {
     const float *values = reals_of(constant);
     if (!values || !tensor_elements(constant) || !shape_equal(&other->shape, &result->shape))
         return NAN;
@@ -58,7 +57,7 @@ static Tensor *division_by_constant(Rewrite *rewrite) {
 static Tensor *division_by_root(Rewrite *rewrite) {
     const Tensor *divisor = rewrite->op->inputs.items[1];
     Activation activation = rewrite->op->options.activation;
-    if (!divisor->producer || divisor->producer->code != OP_SQRT) return NULL;
+    if (!made_by(divisor, OP_SQRT)) return NULL;
     Tensor *factor = add_unary(rewrite, OP_RSQRT, divisor->producer->inputs.items[0]);
     if (activation == ACTIVATION_NONE &&
         uniform_value(rewrite->input, divisor, rewrite->output) == 1)
@@ -76,6 +75,22 @@ static Tensor *power(Rewrite *rewrite) {
     if (exponent == 4) return squared(rewrite, squared(rewrite, base));
     if (fabsf(exponent) == 0.5F) return add_unary(rewrite, exponent > 0 ? OP_SQRT : OP_RSQRT, base);
     return NULL;
+}
+
+/* The tiny term keeps the root of 0 at 0. A float SQRT is more accurate, where one may stay. */
+static Tensor *square_root(Rewrite *rewrite) {
+    if (!rewrite->options->without_float) return NULL;
+    Tensor *positive = shifted(rewrite, rewrite->input, 1e-12F, ACTIVATION_NONE);
+    return add_binary(rewrite, OP_MUL, rewrite->input, add_unary(rewrite, OP_RSQRT, positive));
+}
+
+/* Keras wraps an embedding's negative indices around this way. */
+static Tensor *selection_of_integers(Rewrite *rewrite) {
+    Tensor *const *inputs = rewrite->op->inputs.items;
+    Tensor *holds = add_step(rewrite, OP_CAST, TENSORS(inputs[0]),
+                             (Options){.input_type = TARE_BOOL, .output_type = TARE_INT32});
+    Tensor *difference = add_binary(rewrite, OP_SUB, inputs[1], inputs[2]);
+    return add_binary(rewrite, OP_ADD, inputs[2], add_binary(rewrite, OP_MUL, holds, difference));
 }
 
 /* In pairs, so that each term is rounded as seldom as can be. */
@@ -158,6 +173,8 @@ const RewriteRule arithmetic_rules[] = {
     {division_by_constant, OP_DIV, .always = true, NEEDS(OP_MUL)},
     {division_by_root, OP_DIV, .always = true, NEEDS(OP_MUL, OP_RSQRT)},
     {power, OP_POW, NEEDS(OP_MUL)},
+    {square_root, OP_SQRT, NEEDS(OP_ADD, OP_MUL, OP_RSQRT)},
+    {selection_of_integers, OP_SELECT_V2, .type = TARE_INT32, NEEDS(OP_ADD, OP_SUB, OP_MUL)},
     {sum_of_many, OP_ADD_N, NEEDS(OP_ADD)},
     {sum_along_axes, OP_SUM, NEEDS(OP_MEAN, OP_MUL)},
     {squared_difference, OP_SQUARED_DIFFERENCE, NEEDS(OP_SUB, OP_MUL)},

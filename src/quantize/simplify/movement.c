@@ -2,10 +2,11 @@
 #include "base/numbers.h"
 #include "check/target.h"
 #include "graph/values.h"
+#include "ops/layout/dimensions.h"
 #include "ops/matrix/layer.h"
 #include "quantize/simplify/rewrite.h"
 
-enum { MOST_TILES = 64 };
+enum { MOST_PIECES = 64 };
 
 Tensor *add_slice(Rewrite *rewrite, Tensor *input, AxisRange range, bool drops) {
     int axis = range.axis, rank = input->shape.rank;
@@ -88,13 +89,13 @@ static Tensor *cutting(Rewrite *rewrite) {
 }
 
 static Tensor *tiling(Rewrite *rewrite) {
-    Tensor *tiled = rewrite->input, *copies[MOST_TILES];
+    Tensor *tiled = rewrite->input, *copies[MOST_PIECES];
     const Shape *from = &rewrite->input->shape, *to = &rewrite->output->shape;
     if (!rewrite->op->inputs.items[1]->data || from->rank != to->rank || !shape_elements(to) ||
         (rewrite->op->code == OP_BROADCAST_TO && rewrite->input->dynamic_axes))
         return NULL;
     for (int axis = 0; axis < to->rank; axis++)
-        if (to->dims[axis] / from->dims[axis] > MOST_TILES) return NULL;
+        if (to->dims[axis] / from->dims[axis] > MOST_PIECES) return NULL;
     for (int axis = to->rank; axis-- > 0;) {
         size_t count = (size_t)(to->dims[axis] / from->dims[axis]);
         for (size_t i = 0; i < count; i++)
@@ -102,6 +103,18 @@ static Tensor *tiling(Rewrite *rewrite) {
         if (count > 1) tiled = add_join(rewrite, copies, count, axis);
     }
     return tiled == rewrite->input ? reshaping(rewrite) : tiled;
+}
+
+static Tensor *reversal(Rewrite *rewrite) {
+    const Tensor *axes = rewrite->op->inputs.items[1];
+    Tensor *input = rewrite->input, *places[MOST_PIECES];
+    int axis;
+    if (input->dynamic_axes || !read_axis(axes, input->shape.rank, &axis)) return NULL;
+    int32_t count = input->shape.dims[axis];
+    if (count < 1 || count > MOST_PIECES) return NULL;
+    for (int32_t i = 0; i < count; i++)
+        places[i] = add_slice(rewrite, input, (AxisRange){axis, count - 1 - i, 1}, false);
+    return add_join(rewrite, places, (size_t)count, axis);
 }
 
 static Tensor *long_concatenation(Rewrite *rewrite) {
@@ -154,12 +167,14 @@ const RewriteRule movement_rules[] = {
     {reshaping, OP_SQUEEZE, NEEDS(OP_RESHAPE)},
     {reshaping, OP_EXPAND_DIMS, NEEDS(OP_RESHAPE)},
     {gathering_of_a_range, OP_GATHER, .always = true, NEEDS(OP_STRIDED_SLICE)},
-    {embedding, OP_EMBEDDING_LOOKUP, .always = true, NEEDS(OP_GATHER)},
+    {embedding, OP_EMBEDDING_LOOKUP, .always = true},
     {cutting, OP_UNPACK, NEEDS(OP_STRIDED_SLICE)},
     {cutting, OP_SPLIT_V, NEEDS(OP_STRIDED_SLICE)},
     {tiling, OP_TILE, NEEDS(OP_CONCATENATION)},
     {tiling, OP_BROADCAST_TO, NEEDS(OP_CONCATENATION)},
+    {reversal, OP_REVERSE_V2, NEEDS(OP_STRIDED_SLICE, OP_CONCATENATION)},
     {long_concatenation, OP_CONCATENATION, .always = true},
+    {selection, OP_SELECT, .type = TARE_INT32},
     {padding_with_0, OP_PADV2, .always = true, NEEDS(OP_PAD)},
     {selection, OP_SELECT, NEEDS(OP_SELECT_V2)},
     {transposed_convolution, OP_CUSTOM, "Convolution2DTransposeBias", NEEDS(OP_TRANSPOSE_CONV)},

@@ -61,26 +61,36 @@ void rewrite_deliver(Rewrite *rewrite, size_t slot, Tensor *result) {
     if (result) operator_set_output(result->producer, 0, rewrite->op->outputs.items[slot]);
 }
 
-static bool has_integer_form(const SimplifyOptions *options, const Operator *op) {
-    const QuantizationRule *rule = &op_descriptor(op)->quantization;
-    if (rule->scales == SCALES_NONE || (options->in_int16 && !rule->has_int16)) return false;
-    return !options->target ||
-           target_has(options->target, op, options->in_int16 ? TARE_INT16 : TARE_INT8);
+/* Whether the target runs the operator without float, where the model has it in this type. */
+static bool has_integer_form(const SimplifyOptions *options, const Operator *op, TareType type) {
+    const Target *target = options->target;
+    bool is_deep = op->outputs.count && op->outputs.items[0]->shape.rank > 4;
+    /* An accelerator may leave indices and tensors of many axes to its host. */
+    if (target && target->host && (type != TARE_FLOAT32 || is_deep)) target = target->host;
+    if (type == TARE_FLOAT32) {
+        const QuantizationRule *rule = &op_descriptor(op)->quantization;
+        if (rule->scales == SCALES_NONE || (options->in_int16 && !rule->has_int16)) return false;
+        type = options->in_int16 ? TARE_INT16 : TARE_INT8;
+    }
+    return !target || target_has(target, op, type);
+}
+
+bool rewrite_has(const Rewrite *rewrite, OpCode code) {
+    return has_integer_form(rewrite->options, &(Operator){.code = code}, TARE_FLOAT32);
 }
 
 static bool applies(const RewriteRule *rule, const SimplifyOptions *options, const Operator *op) {
+    TareType type = op->outputs.count ? op->outputs.items[0]->type : TARE_FLOAT32;
+    if (rule->code != op->code || rule->type != type) return false;
     if (rule->custom_name && strcmp(rule->custom_name, operator_name(op)) != 0) return false;
-    if (rule->code != op->code || (!rule->always && has_integer_form(options, op))) return false;
     for (size_t i = 0; i < rule->needed_count; i++)
-        if (!has_integer_form(options, &(Operator){.code = rule->needed[i]})) return false;
-    return true;
+        if (!has_integer_form(options, &(Operator){.code = rule->needed[i]}, type)) return false;
+    return rule->always || !has_integer_form(options, op, type);
 }
 
 /* The next rule for the operator `after` another, or the first after NULL. */
-static const RewriteRule *next_rule(const SimplifyOptions *options, const Operator *op,
-                                    const RewriteRule *after) {
-    static const RewriteRule *const lists[] = {arithmetic_rules, movement_rules, shortcut_rules,
-                                               NULL};
+static const RewriteRule *next_rule(const RewriteRule *const *lists, const SimplifyOptions *options,
+                                    const Operator *op, const RewriteRule *after) {
     for (const RewriteRule *const *list = lists; *list; list++) {
         for (const RewriteRule *rule = *list; rule->apply; rule++) {
             if (!after && applies(rule, options, op)) return rule;
@@ -91,19 +101,21 @@ static const RewriteRule *next_rule(const SimplifyOptions *options, const Operat
 }
 
 bool has_rewrite(const SimplifyOptions *options, const Operator *op) {
-    return next_rule(options, op, NULL);
+    static const RewriteRule *const substitutes[] = {arithmetic_rules, movement_rules, NULL};
+    return next_rule(substitutes, options, op, NULL);
 }
 
 static bool rewrite_operator(void *context, Graph *graph, Operator *op, size_t old_position) {
+    static const RewriteRule *const all[] = {idiom_rules, arithmetic_rules, movement_rules,
+                                             shortcut_rules, NULL};
     (void)old_position;
     Rewrite *rewrite = context;
-    if (!op->inputs.count || !op->outputs.count || op->outputs.items[0]->type != TARE_FLOAT32)
-        return true;
+    if (!op->inputs.count || !op->outputs.count) return true;
     rewrite->op = op;
     rewrite->input = op->inputs.items[0];
     rewrite->output = op->outputs.items[0];
     rewrite->added = 0;
-    for (const RewriteRule *rule = NULL; (rule = next_rule(rewrite->options, op, rule));) {
+    for (const RewriteRule *rule = NULL; (rule = next_rule(all, rewrite->options, op, rule));) {
         Tensor *result = rule->apply(rewrite);
         TRY(!rewrite->failed);
         if (!result) continue;

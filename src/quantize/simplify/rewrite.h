@@ -25,7 +25,8 @@ typedef struct {
     RewriteFunction *apply; /* NULL ends a list */
     OpCode code;
     const char *custom_name;
-    bool always; /* else only where the target has no integer form of the operator */
+    TareType type; /* of the output */
+    bool always;   /* else only where the target has no integer form of the operator */
     size_t needed_count;
     OpCode needed[MAX_NEEDED]; /* what the target must have instead */
 } RewriteRule;
@@ -33,7 +34,7 @@ typedef struct {
 #define NEEDS(...)                                                                                 \
     .needed = {__VA_ARGS__}, .needed_count = sizeof((OpCode[]){__VA_ARGS__}) / sizeof(OpCode)
 
-extern const RewriteRule arithmetic_rules[], movement_rules[], shortcut_rules[];
+extern const RewriteRule idiom_rules[], arithmetic_rules[], movement_rules[], shortcut_rules[];
 
 /* Whether a rule applies to this kind of operator, if its operands are suitable. */
 bool has_rewrite(const SimplifyOptions *options, const Operator *op);
@@ -56,6 +57,17 @@ Tensor *add_reshape(Rewrite *rewrite, Tensor *input);
 
 /* The inputs that one concatenation may have on the target. */
 size_t most_joined(const Rewrite *rewrite);
+
+/* Whether the target has an integer form of this kind of float operator. */
+bool rewrite_has(const Rewrite *rewrite, OpCode code);
+
+/* The value of a constant with one value throughout, by which `other` becomes `result` without a
+ * change of shape; else NaN. */
+float uniform_value(const Tensor *constant, const Tensor *other, const Tensor *result);
+
+static inline const Operator *made_by(const Tensor *tensor, OpCode code) {
+    return tensor->producer && tensor->producer->code == code ? tensor->producer : NULL;
+}
 
 /* Counts a negative axis, which has been checked, from the end. */
 static inline int axis_of(int64_t axis, const Tensor *tensor) {

@@ -5,10 +5,6 @@
 #include "ops/layout/dimensions.h"
 #include "quantize/simplify/rewrite.h"
 
-static const Operator *made_by(const Tensor *tensor, OpCode code) {
-    return tensor->producer && tensor->producer->code == code ? tensor->producer : NULL;
-}
-
 static bool joins_along(const Tensor *tensor, int axis) {
     const Operator *join = made_by(tensor, OP_CONCATENATION);
     return join && axis_of(join->options.axis, tensor) == axis && join->inputs.items[0]->shape.rank;

@@ -7,6 +7,7 @@
 typedef struct {
     const struct Target *target; /* NULL for one that takes every integer form there is */
     bool in_int16;               /* activations will have 16 bits, which fewer operators take */
+    bool without_float;          /* an operator without an integer form would be refused */
 } SimplifyOptions;
 
 /* The model computes the same afterwards, to rounding, and is fit to write:

@@ -14,6 +14,7 @@ static bool simplify(char **arguments) {
         if (!strcmp(target_profile(target)->name, arguments[2]))
             options.target = target_profile(target);
     REQUIRE(options.target, "there is no target %s", arguments[2]);
+    options.without_float = options.target != &litert_target;
     Bytes file;
     Model *model;
     TRY(file_read(&arena, arguments[0], &file) && tflite_read(&arena, file, &model));
