@@ -25,6 +25,7 @@ if(NOT TARE_CORE_ONLY)
   endforeach()
 endif()
 
-# bench/inference.py compiles this itself; the target tells clang-tidy how.
+# These are compiled elsewhere; the targets tell clang-tidy how.
 add_library(peak OBJECT EXCLUDE_FROM_ALL ../bench/peak.c)
 target_compile_options(peak PRIVATE ${avx2})
+add_library(examples OBJECT EXCLUDE_FROM_ALL ../examples/classify.c ../examples/quantize.c)

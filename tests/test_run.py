@@ -61,7 +61,9 @@ def test_raw_real_and_inner_values(run):
 
 
 def test_single_rounding(run):
-    inner = run(rescaler(), {"x": CODES}, "--raw", "--tensor", "inner", "--single-rounding")["inner"]
+    inner = run(rescaler(), {"x": CODES}, "--raw", "--tensor", "inner", "--single-rounding")[
+        "inner"
+    ]
     np.testing.assert_array_equal(inner, np.floor(CODES / 4 + 0.5))
     assert (inner != run(rescaler(), {"x": CODES}, "--raw", "--tensor", "inner")["inner"]).any()
 

@@ -63,9 +63,10 @@ static bool match_batches(Matcher *matcher, View *view) {
         joined.strides[axis] = view->strides[axis + 1];
     }
     joined.dims[0] *= view->dims[0];
-    if (!match_view(matcher, &joined, true)) return false;
-    *view = joined;
-    return true;
+    bool matches = match_view(matcher, &joined, true);
+    if (matches) *view = joined;
+    matcher->view = view;
+    return matches;
 }
 
 static bool match_shaped(Matcher *matcher, Array *array) {

@@ -69,12 +69,12 @@ static bool find_value(Text whole, const char *key, Text *value) {
 static const char *parse_type(Text text, View *view) {
     if (!take(&text, "'") && !take(&text, "\""))
         return "it holds records; save the features as one plain array";
-    bool is_little = take(&text, "<"), is_big = take(&text, ">");
-    (void)(take(&text, "|") || take(&text, "="));
+    bool is_foreign = take(&text, MACHINE_ORDER == '<' ? ">" : "<");
+    (void)(take(&text, (char[]){MACHINE_ORDER, 0}) || take(&text, "|") || take(&text, "="));
     for (int type = 0; type < TARE_TYPE_COUNT; type++) {
         if (!type_is_sample(type) || !take_quoted(&text, type_codes_in_npy[type])) continue;
         view->type = type;
-        view->is_swapped = (MACHINE_ORDER == '<' ? is_big : is_little) && type_bits(type) > 8;
+        view->is_swapped = is_foreign && type_bits(type) > 8;
         return NULL;
     }
     if (take(&text, "O"))

@@ -76,7 +76,7 @@ bool target_takes(const Target *target, TareType type) {
 
 #define FOR_BLOCK(statement)                                                                       \
     for (size_t i = 0; i < BLOCK; i++)                                                             \
-        statement;                                                                                 \
+        (statement);                                                                               \
     break
 
 #define WIDEN_BLOCK(Real, type, from, to)                                                          \
@@ -172,8 +172,9 @@ static bool store_reals(const Target *target, const float *reals, size_t count, 
 static bool convert_run(const Target *target, TareType type, const uint8_t *values, size_t count,
                         size_t color, size_t colors, uint8_t *to) {
     const Normalization *normalization = &target->normalization;
+    bool normalizes = normalization->count > 0;
     float means[BLOCK], deviations[BLOCK];
-    for (size_t i = 0; normalization->count && i < BLOCK; i++) {
+    for (size_t i = 0; normalizes && i < BLOCK; i++) {
         means[i] = i < colors ? normalization->means[color + i] : means[i - colors];
         deviations[i] = i < colors ? normalization->deviations[color + i] : deviations[i - colors];
     }
@@ -182,7 +183,7 @@ static bool convert_run(const Target *target, TareType type, const uint8_t *valu
         uint8_t *part_to = to + type_bytes(target->type, first);
         Block block;
         load_block(type, values, first, part, &block);
-        if (takes_whole_numbers(target) && !normalization->count) {
+        if (takes_whole_numbers(target) && !normalizes) {
             double wide[BLOCK];
             block_to_doubles(type, &block, wide);
             TRY(store_whole_numbers(target, wide, part, part_to));
@@ -190,7 +191,7 @@ static bool convert_run(const Target *target, TareType type, const uint8_t *valu
         }
         float reals[BLOCK];
         block_to_floats(type, &block, reals);
-        if (normalization->count)
+        if (normalizes)
             for (size_t i = 0; i < BLOCK; i++)
                 reals[i] = (reals[i] - means[i]) / deviations[i];
         TRY(store_reals(target, reals, part, part_to));

@@ -134,12 +134,57 @@ TEST(threads_share_a_float_model) {
     tare_model_free(model);
 }
 
+TEST(threads_share_an_integer_model) {
+    TareModel *model = load_demo(), *quantized = NULL;
+    TareSamples *samples = NULL;
+    assert_int_equal(tare_samples_from_path(DEMO_FOLDER "/calibration.npz", NULL, &samples),
+                     TARE_OK);
+    assert_int_equal(tare_quantize(model, samples, NULL, NULL, &quantized, NULL), TARE_OK);
+    assert_threads_agree(quantized);
+    tare_samples_free(samples);
+    tare_model_free(quantized);
+    tare_model_free(model);
+}
+
+static void assert_run_gives(const TareModel *model, TareSamples *samples, const float *scores) {
+    TareOutputs *outputs = NULL;
+    size_t count = 0;
+    assert_int_equal(tare_run(model, samples, NULL, &outputs), TARE_OK);
+    const TareArray *array = tare_outputs_arrays(outputs, &count);
+    assert_true(count == 1 && array->rank == 2 && array->shape[0] == IMAGES);
+    assert_memory_equal(array->data, scores, sizeof(float[IMAGES][CLASSES]));
+    tare_outputs_free(outputs);
+    tare_samples_free(samples);
+}
+
+TEST(a_run_on_arrays_equals_the_engine) {
+    static float pixels[IMAGES][PIXELS], scores[IMAGES][CLASSES];
+    TareEngine *engine = create_engine(NULL);
+    TareSamples *borrowed = NULL, *appended = NULL;
+    assert_int_equal(tare_samples_create(NULL, &appended), TARE_OK);
+    for (size_t image = 0; image < IMAGES; image++) {
+        assert_true(classify(engine, image, scores[image]));
+        memcpy(pixels[image], tare_engine_input(engine, 0)->data, sizeof *pixels);
+        TareArray one = {NULL, TARE_FLOAT32, 2, (size_t[]){28, 28}, .data = pixels[image]};
+        assert_int_equal(tare_samples_append(appended, &one, 1), TARE_OK);
+    }
+    TareArray all = {"image", TARE_FLOAT32, 4, (size_t[]){IMAGES, 28, 28, 1}, .data = pixels};
+    assert_int_equal(tare_samples_from_arrays(&all, 1, NULL, &borrowed), TARE_OK);
+    TareModel *model = load_demo();
+    assert_run_gives(model, borrowed, *scores);
+    assert_run_gives(model, appended, *scores);
+    tare_model_free(model);
+    tare_engine_free(engine);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(tensors_are_described),
         cmocka_unit_test(a_resized_batch_equals_its_samples),
         cmocka_unit_test(bad_options_are_refused),
         cmocka_unit_test(threads_share_a_float_model),
+        cmocka_unit_test(threads_share_an_integer_model),
+        cmocka_unit_test(a_run_on_arrays_equals_the_engine),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
