@@ -156,7 +156,7 @@ def test_plain_integers():
 
 def test_comparisons_and_logic():
     cases = Cases()
-    for dtype in [F32, np.int32, np.int64, np.int8, np.uint8]:
+    for dtype in [F32, np.int32, np.int64, *CODES]:
         for name in COMPARISONS * 3:
             *shapes, shape = cases.broadcasting_shapes()
             sides = [np.asarray(cases.values(own, dtype) // 2 % 5, dtype) for own in shapes]

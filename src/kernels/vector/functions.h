@@ -89,14 +89,22 @@ ALWAYS_INLINE Floats floats_log(Floats x) {
     return floats_select(x > 0, floats_select(x < INFINITY, result, x), special);
 }
 
+/* The bounds are where 2^n becomes 0 and infinity. */
 ALWAYS_INLINE Floats floats_logistic(Floats x) {
-    Floats decay = floats_decay(-floats_abs(x));
-    return floats_select(x > 0, floats_splat(1), decay) / (decay + 1);
+    Exponential parts = exponential_parts(floats_clamp(-x, floats_splat(-88), floats_splat(89)));
+    return 1 /
+           floats_multiply_add((Floats)(parts.exponent << 23), parts.excess + 1, floats_splat(1));
 }
 
+/* A ratio of polynomials, fitted up to 9, that passes 1 soon after. */
 ALWAYS_INLINE Floats floats_tanh(Floats x) {
-    Floats less_one = floats_decay_minus_one(-2 * floats_abs(x));
-    return floats_with_sign(less_one / (-2 - less_one), x);
+    x = floats_clamp(x, floats_splat(-16), floats_splat(16));
+    Floats square = x * x;
+    Floats above = FLOATS_POLYNOMIAL(square, 1, 0.133839808F, 0.00349899673F, 2.06612725e-05F,
+                                     1.34198341e-08F);
+    Floats below =
+        FLOATS_POLYNOMIAL(square, 1, 0.467173023F, 0.0258902089F, 0.000329103941F, 7.8047347e-07F);
+    return floats_clamp(x * above / below, floats_splat(-1), floats_splat(1));
 }
 
 ALWAYS_INLINE Floats floats_hard_swish(Floats x) {

@@ -77,12 +77,16 @@ ALWAYS_INLINE Ints ints_from_floats(Floats vector) {
     return __builtin_convertvector(vector, Ints);
 }
 
-/* Holds in the first `count` lanes, or in all if there are fewer. */
-ALWAYS_INLINE Ints first_lanes(size_t count) {
+ALWAYS_INLINE Ints lane_numbers(void) {
     static const int32_t numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     Ints lanes;
     memcpy(&lanes, numbers, sizeof lanes);
-    return lanes < (int32_t)(count < LANES ? count : LANES);
+    return lanes;
+}
+
+/* Holds in the first `count` lanes, or in all if there are fewer. */
+ALWAYS_INLINE Ints first_lanes(size_t count) {
+    return lane_numbers() < (int32_t)(count < LANES ? count : LANES);
 }
 
 /* Keeps NaN. */

@@ -1,26 +1,6 @@
 #include "kernels/wide/codes.h"
 
-#include "kernels/vector/map_loops.h"
-
-/* A CodeOutput, taken apart outside a loop. */
-typedef struct {
-    Multipliers multiplier;
-    Ints zero_point, low, high;
-} Finish;
-
-ALWAYS_INLINE Finish finish_of(const CodeOutput *output) {
-    return (Finish){multipliers_splat(output->multiplier, output->single_rounding),
-                    ints_splat(output->zero_point), ints_splat(output->low),
-                    ints_splat(output->high)};
-}
-
-ALWAYS_INLINE Ints place(Ints scaled, const Finish *finish) {
-    return ints_clamp(ints_add_wrapping(scaled, finish->zero_point), finish->low, finish->high);
-}
-
-ALWAYS_INLINE Ints finished(Ints value, const Finish *finish) {
-    return place(ints_multiply(value, &finish->multiplier), finish);
-}
+#include "kernels/vector/code_loops.h"
 
 /* Uses `below` in the lanes where a comparison held. */
 ALWAYS_INLINE Ints multiply_by_side(Ints value, Ints is_below, const Multipliers *below,
@@ -31,17 +11,6 @@ ALWAYS_INLINE Ints multiply_by_side(Ints value, Ints is_below, const Multipliers
                        ints_select(is_below, below->nudge, above->nudge), above->single_rounding};
     return ints_multiply(value, &own);
 }
-
-/* Local copies, which no store of bytes can be thought to change. */
-#define CODE_OPERANDS(arity)                                                                       \
-    const CodeArithmetic arithmetic = *(const CodeArithmetic *)settings;                           \
-    const void *const from[] = {inputs[0], inputs[(arity)-1]};                                     \
-    MAY_BE_UNUSED const Finish finish = finish_of(&arithmetic.output)
-
-#define CODES(slot) ints_load_typed(from[slot], at, arithmetic.inputs[slot].type)
-#define CENTRED(slot)                                                                              \
-    ints_subtract_wrapping(CODES(slot), ints_splat(arithmetic.inputs[slot].zero_point))
-#define STORE_CODES(value) STORE_INTS(output, arithmetic.output.type, count, value)
 
 /* The common case, a whole vector of int8 at a time. */
 #define INT8S(slot) ints_load_codes(from[slot], index, TARE_CODES_INT8)
@@ -66,18 +35,29 @@ MAP_KERNEL(add) {
     STORE_CODES(ints_clamp(add_codes(CODES(0), CODES(1), &addition), finish.low, finish.high))
 }
 
-MAP_KERNEL(multiply_int8s) {
+ALWAYS_INLINE Ints scale_by_form(Ints value, ProductForm form) {
+    Floats real = floats_from_ints(value),
+           offset = floats_with_sign(floats_splat(form.offset), real);
+    return ints_from_floats(floats_multiply_add(real, floats_splat(form.factor), offset));
+}
+
+MAP_KERNEL(scale_products) {
+    const int32_t *from = inputs[0];
+    STORE_INTS(output, TARE_INT32, count,
+               scale_by_form(ints_load(from + at), *(const ProductForm *)settings))
+}
+
+#define CENTRED_INT8S(slot) (INT8S(slot) - arithmetic.inputs[slot].zero_point)
+
+MAP_KERNEL(multiply_by_form) {
     CODE_OPERANDS(2);
-    Fractions by = fractions_splat(arithmetic.output.multiplier, arithmetic.output.single_rounding);
-    int32_t left = arithmetic.inputs[0].zero_point, right = arithmetic.inputs[1].zero_point;
-    STORE_INT8S(ints_multiply_fraction((INT8S(0) - left) * (INT8S(1) - right), &by) +
+    STORE_INT8S(scale_by_form(CENTRED_INT8S(0) * CENTRED_INT8S(1), arithmetic.product) +
                 finish.zero_point)
 }
 
 MAP_KERNEL(multiply) {
-    const CodeOutput *result = &((const CodeArithmetic *)settings)->output;
-    if (result->type == TARE_INT8 && result->multiplier.exponent <= 0) {
-        multiply_int8s(settings, inputs, output, count);
+    if (((const CodeArithmetic *)settings)->product.factor != 0) {
+        multiply_by_form(settings, inputs, output, count);
         return;
     }
     CODE_OPERANDS(2);
@@ -101,7 +81,25 @@ ALWAYS_INLINE Ints leak(Ints value, Ints slope, const Multipliers *below, const 
     return place(multiply_by_side(value, is_below, below, &finish->multiplier), finish);
 }
 
+ALWAYS_INLINE Ints leak_by_forms(Ints value, Ints slope, ProductForm below, ProductForm above) {
+    Ints zero = {0};
+    return scale_by_form(ints_max(value, zero), above) +
+           scale_by_form(ints_min(value, zero) * slope, below);
+}
+
+MAP_KERNEL(prelu_by_forms) {
+    CODE_OPERANDS(2);
+    STORE_INT8S(
+        leak_by_forms(CENTRED_INT8S(0), CENTRED_INT8S(1), arithmetic.product, arithmetic.above) +
+        finish.zero_point)
+}
+
 MAP_KERNEL(prelu) {
+    const CodeArithmetic *forms = settings;
+    if (forms->product.factor != 0 && forms->above.factor != 0) {
+        prelu_by_forms(settings, inputs, output, count);
+        return;
+    }
     CODE_OPERANDS(2);
     Multipliers below = multipliers_splat(arithmetic.below, arithmetic.output.single_rounding);
     STORE_CODES(leak(CENTRED(0), CENTRED(1), &below, &finish))
@@ -211,18 +209,6 @@ ALWAYS_INLINE Ints tanh_of(Ints x) {
 SIGMOID_KERNEL(logistic_16, logistic_of)
 SIGMOID_KERNEL(tanh_16, tanh_of)
 
-/* LiteRT rounds this one toward zero. */
-MAP_KERNEL(square_root) {
-    const QuantizedRoot root = *(const QuantizedRoot *)settings;
-    const void *from = inputs[0];
-    STORE_INTS(output, root.output.type, count, __extension__({
-                   Ints value = ints_load_typed(from, at, root.input.type) - root.input.zero_point;
-                   Floats real = floats_sqrt(floats_from_ints(value) * root.input_scale);
-                   Floats steps = floats_min(real / root.output_scale, floats_splat(0x1p17F));
-                   ints_from_floats(steps) + root.output.zero_point;
-               }))
-}
-
 ALWAYS_INLINE Ints verdict(Ints less, Ints equal, Ints greater, unsigned outcomes) {
     Ints outcome = (less & OUTCOME_LESS) | (equal & OUTCOME_EQUAL) | (greater & OUTCOME_GREATER) |
                    (~(less | equal | greater) & OUTCOME_NAN);
@@ -258,6 +244,7 @@ MAP_KERNEL(compare_reals) {
 const CodeKernels KERNEL_TABLE(code_kernels) = {
     .add = add,
     .multiply = multiply,
+    .scale_products = scale_products,
     .squared_difference = squared_difference,
     .prelu = prelu,
     .maximum = maximum,
@@ -267,9 +254,9 @@ const CodeKernels KERNEL_TABLE(code_kernels) = {
     .look_up = look_up,
     .clamp_bytes = clamp_bytes,
     .interpolate = interpolate,
+
     .logistic_16 = logistic_16,
     .tanh_16 = tanh_16,
-    .square_root = square_root,
     .compare = compare,
     .compare_reals = compare_reals,
 };

@@ -25,6 +25,11 @@ typedef struct {
     int32_t factors[2], bias, shift;
 } LinearForm;
 
+/* value * factor, moved away from zero by `offset`, with its fraction dropped. */
+typedef struct {
+    float factor, offset;
+} ProductForm;
+
 /* The settings of every kernel below that names no others. */
 typedef struct {
     CodeInput inputs[2];
@@ -34,6 +39,10 @@ typedef struct {
 
     /* If its shift is not 0, this gives the same clamped code for every pair of int8 inputs. */
     LinearForm linear;
+
+    /* Likewise if their factors are not 0: for the product of the inputs, and PRELU's upper side.
+     */
+    ProductForm product, above;
 
     /* Below the zero point, the two-sided kernels use this multiplier, between two signs. */
     TareMultiplier below;
@@ -53,12 +62,6 @@ typedef struct {
     int32_t multiplier, shift;
 } SigmoidInput;
 
-typedef struct {
-    CodeInput input;
-    CodeOutput output;
-    float input_scale, output_scale;
-} QuantizedRoot;
-
 typedef enum { OUTCOME_LESS = 1, OUTCOME_EQUAL = 2, OUTCOME_GREATER = 4, OUTCOME_NAN = 8 } Outcome;
 
 typedef struct {
@@ -70,11 +73,11 @@ typedef struct {
     MapKernel *add, *multiply, *squared_difference, *prelu;
     MapKernel *maximum, *minimum; /* of the codes as they are */
     MapKernel *rescale, *rescale_two_sided;
+    MapKernel *scale_products;          /* ProductForm, on int32 */
     MapKernel *look_up;                 /* 256 bytes */
     MapKernel *clamp_bytes;             /* ByteClamp */
     MapKernel *interpolate;             /* CURVE_POINTS of int16 */
     MapKernel *logistic_16, *tanh_16;   /* SigmoidInput */
-    MapKernel *square_root;             /* QuantizedRoot */
     MapKernel *compare, *compare_reals; /* Comparison */
 } CodeKernels;
 

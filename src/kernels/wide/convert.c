@@ -1,12 +1,13 @@
 #include "kernels/wide/convert.h"
 
+#include "kernels/vector/functions.h"
 #include "kernels/vector/map_loops.h"
 
 /* Ties go away from zero, and what no code could hold is cut short. */
 ALWAYS_INLINE Ints round_to_steps(Floats real, Floats scale) {
-    Floats steps = real / scale, size = floats_min(floats_abs(steps), floats_splat(0x1p17F));
-    Ints whole = ints_from_floats(size + 0x1.fffffep-2F);
-    return ints_negate_where(steps < 0, whole) & (steps == steps);
+    Floats steps = real / scale, limit = floats_splat(0x1p17F);
+    steps = floats_clamp(floats_where(steps == steps, steps), -limit, limit);
+    return ints_from_floats(steps + floats_with_sign(floats_splat(0x1.fffffep-2F), steps));
 }
 
 #define CONVERSION_OPERANDS                                                                        \
@@ -16,19 +17,54 @@ ALWAYS_INLINE Ints round_to_steps(Floats real, Floats scale) {
 #define SCALE (scales ? floats_load(scales + at) : floats_splat(conversion.scale))
 #define ZERO_POINT (zero_points ? ints_load(zero_points + at) : ints_splat(conversion.zero_point))
 
+/* A vector of bytes reads four vectors of floats, which is more than may lie past the end. */
+static void quantize_to_int8(Conversion conversion, const float *from, int8_t *to, size_t count) {
+    Floats scale = floats_splat(conversion.scale);
+    size_t last = (count - 1) / LANES * LANES;
+    STORE_OCTETS(to, count,
+                 NARROW_TO_INT8(round_to_steps(floats_load(from + MIN(index, last)), scale) +
+                                conversion.zero_point))
+}
+
 MAP_KERNEL(quantize) {
     CONVERSION_OPERANDS;
     const float *from = inputs[0];
+    if (conversion.type == TARE_INT8 && !scales) {
+        quantize_to_int8(conversion, from, output, count);
+        return;
+    }
     STORE_INTS(output, conversion.type, count,
                ints_add_wrapping(round_to_steps(floats_load(from + at), SCALE), ZERO_POINT))
 }
 
+#define DEQUANTIZE_AS(type, scale, zero_point)                                                     \
+    STORE_FLOATS((float *)output, count,                                                           \
+                 (scale)*floats_from_ints(                                                         \
+                     ints_subtract_wrapping(ints_load_typed(from, at, type), zero_point)))
+
 MAP_KERNEL(dequantize) {
     CONVERSION_OPERANDS;
     const void *from = inputs[0];
-    STORE_FLOATS((float *)output, count,
-                 SCALE * floats_from_ints(ints_subtract_wrapping(
-                             ints_load_typed(from, at, conversion.type), ZERO_POINT)))
+    if (conversion.type == TARE_INT8 && !scales) {
+        DEQUANTIZE_AS(TARE_INT8, conversion.scale, ints_splat(conversion.zero_point))
+    } else {
+        DEQUANTIZE_AS(conversion.type, SCALE, ZERO_POINT)
+    }
+}
+
+MAP_KERNEL(to_int32) {
+    TareType type = ((const Conversion *)settings)->type;
+    const void *from = inputs[0];
+    if (type != TARE_FLOAT32) {
+        STORE_INTS(output, TARE_INT32, count, ints_load_typed(from, at, type))
+        return;
+    }
+    STORE_INTS(output, TARE_INT32, count, __extension__({
+                   Floats real = floats_load((const float *)from + at);
+                   Ints fits = floats_abs(real) < 0x1p31F;
+                   ints_select(fits, ints_from_floats(floats_where(fits, real)),
+                               ((real > 0) & INT32_MAX) | ((real < 0) & INT32_MIN));
+               }))
 }
 
 ALWAYS_INLINE Floats widen(Ints halves) {
@@ -66,5 +102,5 @@ MAP_KERNEL(select_values) {
     }
 }
 
-const ConvertKernels KERNEL_TABLE(convert_kernels) = {quantize, dequantize, widen_halves,
+const ConvertKernels KERNEL_TABLE(convert_kernels) = {quantize, dequantize, widen_halves, to_int32,
                                                       select_values};

@@ -14,7 +14,8 @@ typedef struct {
 typedef struct {
     MapKernel *quantize, *dequantize; /* Conversion; NaN gives the zero point */
     MapKernel *widen_halves;
-    MapKernel *select; /* the size_t bytes of an element; input 1 where input 0 is true, else 2 */
+    MapKernel *to_int32; /* from the type of a Conversion; floats saturate, and NaN gives 0 */
+    MapKernel *select;   /* the size_t bytes of an element; input 1 where input 0 is true, else 2 */
 } ConvertKernels;
 
 DECLARE_WIDE_KERNELS(ConvertKernels, convert_kernels);

@@ -1,27 +1,37 @@
-/* The passes over a row that the integer softmaxes and L2_NORMALIZATION are made of. */
+/* The integer softmaxes and L2_NORMALIZATION. */
 #ifndef KERNELS_WIDE_NORMALIZE_CODES_H
 #define KERNELS_WIDE_NORMALIZE_CODES_H
 
 #include "kernels/wide/codes.h"
 
-/* `depth` is not 0, and arrays of 32-bit values may be written a vector past their end. */
+enum {
+    DISTANCE_BITS = 5, /* the integer bits of a scaled distance below a row's highest value */
+    DISTANCES = 256,
+    MOST_ROWS_AT_ONCE = 16, /* each takes a lane for its reciprocal or logarithm */
+};
+
 typedef struct {
-    int32_t (*highest)(const void *codes, TareType type, size_t depth);
+    size_t depth;    /* not 0 */
+    CodeInput input; /* its multiplier scales a distance */
+    CodeOutput output;
+    TareMultiplier undo; /* the inverse of the input's multiplier */
 
-    /* weights[i] = by_distance[highest - codes[i]] for 8-bit codes. Returns their sum, each rounded
-     * to 12 fewer bits. */
-    uint64_t (*weigh_bytes)(const uint8_t *codes, int32_t highest, const int32_t *by_distance,
-                            size_t depth, int32_t *weights);
+    /* For bytes, by distance: -x in Q5 and e^-x in Q0. Past the radius they count for nothing. */
+    int32_t radius, scaled[DISTANCES], weights[DISTANCES];
 
-    /* Interpolates each int16 code's scaled distance from the highest in the curve of e^x. Returns
-     * the weights' sum. */
-    uint64_t (*weigh_shorts)(const int16_t *codes, int32_t highest, const CodeOutput *distance,
-                             const int16_t *curve, size_t depth, int32_t *weights);
+    int16_t exp_curve[CURVE_POINTS], reciprocal_curve[CURVE_POINTS]; /* for int16 */
+} CodeRows;
 
-    /* The sum of (code - zero_point)^2, which wraps. */
-    int32_t (*energy)(const void *codes, const CodeInput *input, size_t depth);
-} RowCodeKernels;
+/* Scratch holds 32 bits for each element of up to MOST_ROWS_AT_ONCE rows, and is padded like a
+ * buffer. True if a softmax's sum is past the reference kernels' limit. */
+typedef bool CodeRowsKernel(const CodeRows *rows, size_t count, const void *input, void *output,
+                            void *scratch);
 
-DECLARE_WIDE_KERNELS(RowCodeKernels, row_code_kernels);
+typedef struct {
+    void (*tabulate_distances)(CodeRows *rows);
+    CodeRowsKernel *softmax_bytes, *softmax_shorts, *log_softmax, *l2;
+} CodeRowKernels;
+
+DECLARE_WIDE_KERNELS(CodeRowKernels, code_row_kernels);
 
 #endif

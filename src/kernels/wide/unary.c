@@ -34,13 +34,15 @@ ALWAYS_INLINE Floats sign(Floats x) {
     return floats_from_ints((x < 0) - (x > 0));
 }
 
-static Floats sine(Floats x, float lead) {
-    Floats result = floats_sine(x, lead);
-    Ints is_far = floats_abs(x) > SINE_REACH;
-    if (!any_lane(is_far)) return result;
+__attribute__((cold, noinline)) static Floats mend_far_sines(Floats x, float lead, Floats result) {
     for (int lane = 0; lane < LANES; lane++)
-        if (is_far[lane]) result[lane] = lead == 0 ? sinf(x[lane]) : cosf(x[lane]);
+        if (fabsf(x[lane]) > SINE_REACH) result[lane] = lead == 0 ? sinf(x[lane]) : cosf(x[lane]);
     return result;
+}
+
+ALWAYS_INLINE Floats sine(Floats x, float lead) {
+    Floats result = floats_sine(x, lead);
+    return any_lane(floats_abs(x) > SINE_REACH) ? mend_far_sines(x, lead, result) : result;
 }
 
 ALWAYS_INLINE Floats snap(Floats x, Floats origin, Floats step) {

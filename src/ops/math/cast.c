@@ -50,10 +50,11 @@ static bool choose(Cast types, const Preparation *preparation, Map *map) {
     if (types.from == TARE_FLOAT16)
         return MAP_WITH(map, kernels->widen_halves, types, preparation->arena);
     TypeSet fit_a_lane = CODE_TYPES | TYPE_BIT(TARE_BOOL) | TYPE_BIT(TARE_INT32);
-    if (types.to == TARE_FLOAT32 && TYPE_BIT(types.from) & fit_a_lane) {
-        Conversion unit_scale = {types.from, 1};
+    Conversion unit_scale = {types.from, 1};
+    if (types.to == TARE_FLOAT32 && TYPE_BIT(types.from) & fit_a_lane)
         return MAP_WITH(map, kernels->dequantize, unit_scale, preparation->arena);
-    }
+    if (types.to == TARE_INT32 && TYPE_BIT(types.from) & (fit_a_lane | TYPE_BIT(TARE_FLOAT32)))
+        return MAP_WITH(map, kernels->to_int32, unit_scale, preparation->arena);
     return MAP_WITH(map, cast, types, preparation->arena);
 }
 

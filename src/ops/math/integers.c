@@ -10,8 +10,7 @@
     X(TARE_INT8, int8_t)                                                                           \
     X(TARE_UINT8, uint8_t)                                                                         \
     X(TARE_INT16, int16_t)                                                                         \
-    X(TARE_UINT16, uint16_t) X(TARE_INT32, int32_t) X(TARE_UINT32, uint32_t)                       \
-        X(TARE_INT64, int64_t)
+    X(TARE_UINT16, uint16_t) X(TARE_INT32, int32_t) X(TARE_UINT32, uint32_t) X(TARE_INT64, int64_t)
 
 void integers_widen(TareType type, const void *values, size_t first, size_t count, int64_t *wide) {
 #define WIDEN(name, Type)                                                                          \

@@ -60,7 +60,11 @@ static bool prepare_comparison(const Operator *op, const Preparation *preparatio
     if (left->type == TARE_INT32) kernel = kernels->compare;
     if (type_is_code(left->type)) {
         kernel = kernels->compare;
-        TRY(!left->quantization.count || scale_comparison(op, preparation, &comparison.codes));
+        /* LiteRT orders int16 codes as they are, whatever their scales. */
+        bool heeds_scales =
+            left->type != TARE_INT16 || op->code == OP_EQUAL || op->code == OP_NOT_EQUAL;
+        if (heeds_scales && left->quantization.count)
+            TRY(scale_comparison(op, preparation, &comparison.codes));
     }
     Map map = {0};
     return MAP_WITH(&map, kernel, comparison, preparation->arena) &&

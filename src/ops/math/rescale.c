@@ -5,6 +5,7 @@
 #include "base/numbers.h"
 #include "ops/activation.h"
 #include "ops/math/linear_form.h"
+#include "ops/math/product_form.h"
 #include "ops/operands.h"
 
 bool multiplier_of(double ratio, TareMultiplier *multiplier) {
@@ -68,14 +69,13 @@ static bool describe_addition(const Operator *op, Scales scales, CodeArithmetic 
             "its output's scale %g is too fine for inputs of scales %g and %g, and the runtimes "
             "abort on it; quantize the model again with a wider range for the output",
             scales.output, scales.left, scales.right);
-    if (type == TARE_INT8) arithmetic->linear = linear_form_of(arithmetic);
+
     return true;
 }
 
 static bool describe_squared_difference(Scales scales, CodeArithmetic *arithmetic) {
     arithmetic->headroom = arithmetic->output.type == TARE_INT16 ? 0 : 7;
     double shared = align_inputs(scales, arithmetic);
-
     return multiplier_of(shared * shared / ldexp(scales.output, 2 * arithmetic->headroom),
                          &arithmetic->output.multiplier);
 }
@@ -89,8 +89,8 @@ static bool check_binary_types(const Operator *op) {
                            TYPE_BIT(left->type) | (may_be_narrower ? TYPE_BIT(TARE_INT8) : 0));
 }
 
-bool binary_arithmetic_of(const Operator *op, const Preparation *preparation,
-                          CodeArithmetic *arithmetic) {
+static bool describe_exactly(const Operator *op, const Preparation *preparation,
+                             CodeArithmetic *arithmetic) {
     TRY(check_binary_types(op));
     const Tensor *left = op->inputs.items[0], *right = op->inputs.items[1];
     const Tensor *output = op->outputs.items[0];
@@ -114,6 +114,29 @@ bool binary_arithmetic_of(const Operator *op, const Preparation *preparation,
         return multiplier_of(scales.left / scales.output, multiplier);
     default: return true;
     }
+}
+
+static void find_shortcuts(OpCode code, const CodeKernels *kernels, CodeArithmetic *arithmetic) {
+    const CodeOutput *output = &arithmetic->output;
+    if (code == OP_ADD || code == OP_SUB) arithmetic->linear = linear_form_of(arithmetic);
+    if (code == OP_MUL)
+        arithmetic->product =
+            product_form_of(kernels, output, output->multiplier, UINT8_MAX * UINT8_MAX);
+    if (code == OP_PRELU) {
+        arithmetic->product =
+            product_form_of(kernels, output, arithmetic->below, UINT8_MAX * UINT8_MAX);
+        arithmetic->above = product_form_of(kernels, output, output->multiplier, UINT8_MAX);
+    }
+}
+
+bool binary_arithmetic_of(const Operator *op, const Preparation *preparation,
+                          CodeArithmetic *arithmetic) {
+    enum { WORTH_A_SEARCH = 512 }; /* elements */
+    TRY(describe_exactly(op, preparation, arithmetic));
+    const Tensor *output = op->outputs.items[0];
+    if (output->type == TARE_INT8 && tensor_elements(output) >= WORTH_A_SEARCH)
+        find_shortcuts(op->code, WIDE_KERNELS(code_kernels, preparation->backend), arithmetic);
+    return true;
 }
 
 bool require_fixed_output(const Operator *op, float scale, int32_t zero_point) {

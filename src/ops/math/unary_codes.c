@@ -1,11 +1,10 @@
 /* Functions of one quantized code. */
 #include <math.h>
 
-#include "base/numbers.h"
+#include "kernels/wide/fixed.h"
 #include "ops/activation.h"
 #include "ops/math/curves.h"
 #include "ops/math/elementwise.h"
-#include "ops/math/fixed_point.h"
 #include "ops/math/rescale.h"
 #include "ops/operands.h"
 
@@ -13,6 +12,7 @@ typedef struct {
     const Operator *op;
     const Preparation *preparation;
     const CodeKernels *kernels;
+    const FixedKernels *fixed;
     TareType type;
     TareAffine input, output;
     CodeOutput codes;
@@ -53,58 +53,19 @@ static bool choose_two_sided(const Choice *choice) {
     return choose_arithmetic(choice, choice->kernels->rescale_two_sided, arithmetic);
 }
 
-/* A function of the code less its zero point, with up to two multipliers. */
-typedef int32_t CodeFunction(const Choice *choice, const TareMultiplier *multipliers,
-                             int32_t value);
-
-static bool choose_function(const Choice *choice, CodeFunction *function,
-                            const TareMultiplier *multipliers) {
-    CodeTable table;
-    for (int32_t code = choice->input.lowest; code <= choice->input.highest; code++) {
-        int32_t scaled = function(choice, multipliers, code - choice->input.zero_point);
-        table.entries[(uint8_t)code] = (uint8_t)place_code(&choice->codes, scaled);
-    }
-    return map_table(&table, choice->preparation, choice->map);
-}
-
-static int32_t saturate_16(int32_t value) {
-    return CLAMP(value, INT16_MIN, INT16_MAX);
-}
-
-static int32_t multiply_16(int32_t value, TareMultiplier multiplier) {
-    int32_t mantissa = saturate_16(fixed_shift(multiplier.mantissa, -16));
-    return (value * mantissa + (1 << 14)) >> 15;
-}
-
-/* In 16 bits: the input at the output's scale, times a gate that is x / 3 moved into [0, 1]. */
-static int32_t hard_swish(const Choice *choice, const TareMultiplier *multipliers, int32_t value) {
-    (void)choice;
-    TareMultiplier to_output = multipliers[0], to_gate = multipliers[1];
-    int32_t fine = value * 128;
-    int32_t gate = saturate_16(fixed_shift(fine, MAX(to_gate.exponent - 1, 0)));
-    gate = saturate_16(fixed_shift(multiply_16(gate, to_gate), MIN(to_gate.exponent, 1)));
-    gate = (gate + (1 << 15)) >> 1;
-    return fixed_shift(gate * multiply_16(fine, to_output) / (1 << 15), to_output.exponent);
+static CodeArithmetic bare_arithmetic(const Choice *choice) {
+    return (CodeArithmetic){{code_input(choice->op->inputs.items[0])}, choice->codes};
 }
 
 static bool choose_hard_swish(const Choice *choice) {
+    CodeArithmetic arithmetic = bare_arithmetic(choice);
     double fine = choice->input.scale / 128;
-    TareMultiplier multipliers[2];
-    TRY(multiplier_of(fine / choice->output.scale, &multipliers[0]));
-    TRY(multiplier_of(fine / (3.0 / 32768), &multipliers[1]));
-    REQUIRE(multipliers[0].exponent <= 0,
+    TRY(multiplier_of(fine / choice->output.scale, &arithmetic.output.multiplier));
+    TRY(multiplier_of(fine / (3.0 / 32768), &arithmetic.inputs[0].multiplier));
+    REQUIRE(arithmetic.output.multiplier.exponent <= 0,
             "its input's scale %g is 128 or more times its output's, which the runtimes refuse",
             choice->input.scale);
-    return choose_function(choice, hard_swish, multipliers);
-}
-
-static int32_t sigmoid(const Choice *choice, const TareMultiplier *to_q4, int32_t value) {
-    int32_t radius = fixed_input_radius(4, to_q4->exponent);
-    if (value <= -radius) return INT16_MIN;
-    if (value >= radius) return INT16_MAX;
-    int32_t x = multiply_as(&choice->codes, value, *to_q4);
-    if (choice->op->code == OP_TANH) return fixed_shift(fixed_tanh(x), -24);
-    return fixed_shift(fixed_logistic(x), -23);
+    return choose_arithmetic(choice, choice->fixed->hard_swish, arithmetic);
 }
 
 static bool choose_sigmoid_16(const Choice *choice) {
@@ -128,19 +89,13 @@ static bool choose_sigmoid_16(const Choice *choice) {
 }
 
 /* The runtimes give these codes whatever parameters the output claims. */
-static bool choose_sigmoid_8(Choice choice) {
-    choice.codes.zero_point = choice.op->code == OP_TANH ? 0 : INT8_MIN;
-    TareMultiplier to_q4 = tare_multiplier(ldexp(choice.input.scale, 27));
-    return choose_function(&choice, sigmoid, &to_q4);
-}
-
-static int32_t inverse_root(const Choice *choice, const TareMultiplier *to_output, int32_t value) {
-    enum { FRACTION_BITS = 20 };
-    if (value <= 0) return INT16_MAX;
-    TareMultiplier root = fixed_inverse_root(value), rest = *to_output;
-    root.exponent += FRACTION_BITS;
-    rest.exponent -= FRACTION_BITS;
-    return multiply_as(&choice->codes, multiply_as(&choice->codes, 1, root), rest);
+static bool choose_sigmoid_8(const Choice *choice) {
+    bool is_tanh = choice->op->code == OP_TANH;
+    CodeArithmetic arithmetic = bare_arithmetic(choice);
+    arithmetic.inputs[0].multiplier = tare_multiplier(ldexp(choice->input.scale, 27));
+    arithmetic.output.zero_point = is_tanh ? 0 : INT8_MIN;
+    return choose_arithmetic(choice, is_tanh ? choice->fixed->tanh_8 : choice->fixed->logistic_8,
+                             arithmetic);
 }
 
 static float logistic(float x) {
@@ -178,23 +133,23 @@ static bool choose_curve(const Choice *choice, float (*function)(float), const f
 
 static bool choose_sigmoid(const Choice *choice) {
     if (choice->type == TARE_INT16) return choose_sigmoid_16(choice);
-    if (choice->type == TARE_INT8) return choose_sigmoid_8(*choice);
+    if (choice->type == TARE_INT8) return choose_sigmoid_8(choice);
     return choose_curve(choice, choice->op->code == OP_TANH ? tanhf : logistic, NULL);
 }
 
 static bool choose_inverse_root(const Choice *choice) {
     float highest = tare_affine_dequantize(choice->output, choice->output.highest);
     if (choice->type == TARE_INT16) return choose_curve(choice, reciprocal_root, &highest);
-    TareMultiplier to_output;
+    CodeArithmetic arithmetic = bare_arithmetic(choice);
     TRY(multiplier_of(1.0 / (sqrt((double)choice->input.scale) * choice->output.scale),
-                      &to_output));
-    return choose_function(choice, inverse_root, &to_output);
+                      &arithmetic.output.multiplier));
+    return choose_arithmetic(choice, choice->fixed->inverse_root, arithmetic);
 }
 
 static bool choose_root(const Choice *choice) {
     QuantizedRoot root = {code_input(choice->op->inputs.items[0]), choice->codes,
                           choice->input.scale, choice->output.scale};
-    return MAP_WITH(choice->map, choice->kernels->square_root, root, choice->preparation->arena);
+    return MAP_WITH(choice->map, choice->fixed->square_root, root, choice->preparation->arena);
 }
 
 static TypeSet types_of(OpCode code) {
@@ -212,6 +167,7 @@ bool choose_unary_codes(const Operator *op, const Preparation *preparation, Map 
     const Choice choice = {op,
                            preparation,
                            WIDE_KERNELS(code_kernels, preparation->backend),
+                           WIDE_KERNELS(fixed_kernels, preparation->backend),
                            input->type,
                            tensor_affine(input),
                            tensor_affine(output),
