@@ -98,6 +98,12 @@ def test_crop_colors_and_channels_first(f):
     assert_close(f.fed(model(16, 16), "", *AS_IS, "--crop", 0.5), want)
 
 
+def test_a_quantized_input(f):
+    PHOTO.save(f.data / "x.png")
+    quantized = copier({"x": [1, 37, 50, 3]}, np.int8, scale=1 / 255, zero_point=-128)
+    np.testing.assert_array_equal(f.fed(quantized, "", "--normalize", "0:1")[0] + 128.0, PHOTO)
+
+
 def test_a_dynamic_size_comes_from_the_first_image(f):
     PHOTO.save(f.data / "x.png")
     assert_close(

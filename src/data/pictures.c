@@ -54,21 +54,17 @@ static void arrange_colors(Image *image, size_t colors, TareColors order) {
 bool picture_read(const Feed *feed, const Part *part, const Target *target, void *to) {
     SCOPED_ARENA(scratch);
     const TareSampleOptions *options = &feed->samples->options;
-    size_t height = (size_t)target->shape.dims[target->height_axis];
-    size_t width = (size_t)target->shape.dims[target->height_axis + 1];
-    size_t colors = target_colors(target);
+    Canvas canvas = {.height = (size_t)target->shape.dims[target->height_axis],
+                     .width = (size_t)target->shape.dims[target->height_axis + 1],
+                     .colors = target_colors(target),
+                     .is_planar = target_is_channels_first(target),
+                     .values = to};
+    if (target->type != TARE_FLOAT32)
+        TRY(canvas.values =
+                scratch_allocate(&scratch, shape_elements(&target->shape) * sizeof(float)));
     Image image;
-    float *resized = NULL;
     TRY(load(&scratch, part->file.path, &image));
-    arrange_colors(&image, colors, options->colors);
-    TRY(image_resize(&scratch, &image, width, height, options->resize, options->crop, &resized));
-
-    float *values = scratch_allocate(&scratch, height * width * colors * sizeof *values);
-    TRY(values);
-    bool is_planar = target_is_channels_first(target);
-    size_t pixel_step = is_planar ? 1 : colors, color_step = is_planar ? height * width : 1;
-    for (size_t color = 0; color < colors; color++)
-        for (size_t i = 0; i < height * width; i++)
-            values[i * pixel_step + color * color_step] = resized[i * PIXEL_SIZE + color];
-    return target_convert(target, TARE_FLOAT32, values, to);
+    arrange_colors(&image, canvas.colors, options->colors);
+    return image_resize(&image, options->resize, options->crop, &canvas) &&
+           target_convert(target, TARE_FLOAT32, canvas.values, to);
 }

@@ -114,8 +114,20 @@ static void blend_rows(const Taps *taps, size_t y, bool rounds, const Pixel *row
         to[x] = to_eight_bits(to[x]);
 }
 
-bool image_resize(Arena *arena, const Image *image, size_t width, size_t height, TareResize method,
-                  float crop, float **resized) {
+static void paint_row(const Canvas *canvas, size_t y, const Pixel *row) {
+    size_t width = canvas->width, step = canvas->is_planar ? 1 : canvas->colors;
+    for (size_t color = 0; color < canvas->colors; color++) {
+        size_t start = canvas->is_planar ? color * canvas->height * width : color;
+        float *to = canvas->values + start + y * width * step;
+        for (size_t x = 0; x < width; x++)
+            to[x * step] = row[x][color];
+    }
+}
+
+bool image_resize(const Image *image, TareResize method, float crop, const Canvas *canvas) {
+    SCOPED_ARENA(scratch);
+    Arena *arena = &scratch;
+    size_t width = canvas->width, height = canvas->height;
     double kept_width = (double)image->width, kept_height = (double)image->height;
     if (crop > 0) {
         double zoom = crop * fmin(kept_width / (double)width, kept_height / (double)height);
@@ -127,7 +139,7 @@ bool image_resize(Arena *arena, const Image *image, size_t width, size_t height,
         plan_taps(arena, method, image->height, kept_height, height, &down));
     Pixel *line = scratch_allocate(arena, image->width * sizeof *line);
     Pixel *rows = scratch_allocate(arena, down.count * width * sizeof *rows);
-    Pixel *result = scratch_allocate(arena, height * width * sizeof *result);
+    Pixel *result = scratch_allocate(arena, width * sizeof *result);
     TRY(line && rows && result);
 
     bool rounds = method != TARE_RESIZE_TENSORFLOW;
@@ -137,8 +149,8 @@ bool image_resize(Arena *arena, const Image *image, size_t width, size_t height,
             widen(image->pixels + next * row_size, (float *)line, row_size);
             resample_row(&across, rounds, line, rows + next % down.count * width);
         }
-        blend_rows(&down, y, rounds, rows, width, result + y * width);
+        blend_rows(&down, y, rounds, rows, width, result);
+        paint_row(canvas, y, result);
     }
-    *resized = (float *)result;
     return true;
 }

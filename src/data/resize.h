@@ -5,8 +5,15 @@
 #include "data/image.h"
 #include "tare/samples.h"
 
-/* Gives PIXEL_SIZE floats for each pixel. TareSampleOptions explains `method` and `crop`. */
-bool image_resize(Arena *arena, const Image *image, size_t width, size_t height, TareResize method,
-                  float crop, float **resized) MUST_CHECK;
+/* Where the first `colors` of each pixel go. */
+typedef struct {
+    size_t width, height, colors;
+    bool is_planar; /* all of one colour comes before the next */
+    float *values;
+} Canvas;
+
+/* TareSampleOptions explains `method` and `crop`. */
+bool image_resize(const Image *image, TareResize method, float crop,
+                  const Canvas *canvas) MUST_CHECK;
 
 #endif

@@ -30,7 +30,8 @@ bool target_is_channels_first(const Target *target);
 /* Whether values of this type need no conversion. */
 bool target_takes(const Target *target, TareType type);
 
-/* Normalizes, quantizes or narrows one sample, whose values are in the input's order. */
+/* Normalizes, quantizes or narrows one sample, whose values are in the input's order. Float32
+ * values may be normalized in place. */
 bool target_convert(const Target *target, TareType type, const void *values, void *to) MUST_CHECK;
 
 /* Real zeros. */
