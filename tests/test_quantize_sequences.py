@@ -28,7 +28,7 @@ def quantize(tmp_path, add, *arguments):
 
 def sqnr(want, got):
     want, got = (np.array([outputs[0] for outputs in side]) for side in (want, got))
-    return 10 * np.log10(np.sum(want**2) / np.sum((want - got) ** 2))
+    return 10 * np.log10(np.sum(want**2) / (np.sum((want - got) ** 2) + 1e-20))
 
 
 def float_operators(model):

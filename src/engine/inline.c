@@ -7,7 +7,7 @@
 
 enum {
     /* A longer loop stays a loop. Each step packs its own copy of the weights that it reads. */
-    MAX_UNROLLED_OPERATORS = 20000,
+    MAX_UNROLLED_OPERATORS = 100000,
     MAX_UNROLLED_BYTES = 512 << 20,
     MAX_INLINED = 2000000,
 };

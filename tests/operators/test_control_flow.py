@@ -37,7 +37,7 @@ def test_calls_that_the_data_decides():
 
 def test_a_loop_too_long_to_write_out():
     g = RandomGraph(0)
-    add_loop(g, g.integers(4000), rows=4000)
+    add_loop(g, g.integers(12000), rows=12000)
     g.sample[0] *= 30  # saturates tanh, so that rounding errors die out
     assert_as_litert(g, [g.sample])
 

@@ -98,6 +98,25 @@ def test_bad_detector_options_are_refused(custom, says):
         engines.run(*detector(custom))
 
 
+@pytest.mark.parametrize(("most", "sigma"), [(10, None), (90, None), (20, 0.0), (90, 0.3)])
+def test_suppression(most, sigma):
+    g = RandomGraph(0)
+    inputs = [g.feed(g.random.random(shape), np.float32) for shape in [(100, 4), 100]]
+    inputs += [g.integers(most), g.b.constant(0.4), g.feed(0.2, np.float32)]
+    indices, count = g.b.tensor([], np.int32), g.b.tensor([], np.int32)
+    if sigma is None:
+        g.add("NON_MAX_SUPPRESSION_V4", inputs, None, [indices, count])
+    else:
+        g.add(
+            "NON_MAX_SUPPRESSION_V5",
+            [*inputs, g.b.constant(sigma)],
+            None,
+            [indices, g.tensor(), count],
+        )
+    model = g.build()
+    engines.assert_same(engines.run(model, [g.sample]), runtimes.optimized(model, [g.sample]), 1e-6)
+
+
 def test_unpooling_puts_maxima_back():
     g = RandomGraph(0)
     image = g.values([2, 6, 9, 5])

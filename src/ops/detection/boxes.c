@@ -6,7 +6,7 @@ static float area(Box box) {
     return (box.bottom - box.top) * (box.right - box.left);
 }
 
-static float overlap(Box a, Box b) {
+float box_overlap(Box a, Box b) {
     if (area(a) <= 0 || area(b) <= 0) return 0;
     float height = MIN(a.bottom, b.bottom) - MAX(a.top, b.top);
     float width = MIN(a.right, b.right) - MAX(a.left, b.left);
@@ -19,7 +19,7 @@ size_t suppress_overlaps(const Box *boxes, Ranking ranking, float most_overlap, 
     size_t count = 0;
     while (ranking.count && count < most) {
         size_t next = ranking_take(&ranking), i = 0;
-        while (i < count && !(overlap(boxes[taken[i]], boxes[next]) > most_overlap))
+        while (i < count && !(box_overlap(boxes[taken[i]], boxes[next]) > most_overlap))
             i++;
         if (i == count) taken[count++] = next;
     }

@@ -29,3 +29,10 @@ size_t ranking_take(Ranking *ranking) {
     sink(*ranking, 0, ranking->heap[ranking->count]);
     return best;
 }
+
+void ranking_put(Ranking *ranking, Candidate candidate) {
+    size_t place = ranking->count++;
+    for (; place && is_better(candidate, ranking->heap[(place - 1) / 2]); place = (place - 1) / 2)
+        ranking->heap[place] = ranking->heap[(place - 1) / 2];
+    ranking->heap[place] = candidate;
+}

@@ -30,4 +30,7 @@ Ranking ranking_of(Candidate *candidates, size_t count);
 /* Removes the best, of which there must be one, and gives its index. */
 size_t ranking_take(Ranking *ranking);
 
+/* Adds one in the room that taking another has left. */
+void ranking_put(Ranking *ranking, Candidate candidate);
+
 #endif
