@@ -5,6 +5,7 @@ import struct
 
 import numpy as np
 import pytest
+
 from support import engines, gradients, runtimes
 from support.builder import Builder, options
 
@@ -47,7 +48,7 @@ class Cases:
 
     def window(self, table, taps, strides, dilations, size=None, padding=None):
         padding = self.pick([SAME, VALID]) if padding is None else padding
-        least = [(t - 1) * d + 1 if padding == VALID else 1 for t, d in zip(taps, dilations)]
+        least = np.subtract(taps, 1) * dilations + 1 if padding == VALID else np.ones(len(taps))
         image = [self.pick([1, 1, 2]), *(size or map(self.length, least))]
         return image, options(
             table,
@@ -116,6 +117,12 @@ def any_depthwise(cases):
     cases.depthwise(*window, multiplier=cases.pick([1, 1, 2, 3]))
 
 
+def sequence_depthwise(cases):
+    taps, stride, dilation = cases.pick([2, 3, 5, 9]), cases.pick([1, 2, 3]), cases.pick([1, 2])
+    size = cases.length(taps * dilation), 1
+    cases.depthwise((taps, 1), (stride, stride), (dilation, 1), cases.pick([1, 2]), size=size)
+
+
 def dense(cases):
     inputs, outputs = cases.pick(cases.channels), cases.pick(cases.channels)
     rows = cases.pick([[1], [cases.length()], [2, cases.length()]])
@@ -138,7 +145,7 @@ def transposed(cases):
     inputs, outputs = cases.pick(cases.channels[:11]), cases.pick(cases.channels[:13])
     least = taps if padding == VALID else (1, 1)
     size = [cases.length(length) for length in least]
-    image = [(length - first) // step + 1 for length, first, step in zip(size, least, strides)]
+    image = np.subtract(size, least) // strides + 1
     operands = [
         cases.builder.constant([batches, *size, outputs]),
         cases.parameter([outputs, *taps, inputs], np.prod(taps) * inputs),
@@ -180,6 +187,7 @@ KINDS = [
     few_outputs,
     common_depthwise,
     any_depthwise,
+    sequence_depthwise,
     dense,
     transposed,
     batch_product,
@@ -365,4 +373,10 @@ def test_layers_of_many_blocks():
     cases.convolution((1, 1), sides=(300, 170), size=(18, 18))
     product = [cases.operand([250, 260]), cases.operand([260, 515], terms=260)]
     cases.add("BATCH_MATMUL", product, options("BatchMatMul"))
-    engines.assert_matches(runtimes.reference, cases.model(), [cases.sample], 5e-5)
+    cases.depthwise((3, 3), multiplier=2, size=(60, 60))
+    model, samples = cases.model(), [cases.sample]
+    engines.assert_matches(runtimes.reference, model, samples, 5e-5)
+    for threads in (2, 7):
+        engines.assert_same(
+            engines.run(model, samples, threads=threads), engines.run(model, samples)
+        )

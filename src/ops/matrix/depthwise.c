@@ -7,6 +7,7 @@ typedef struct {
     DepthwiseShape shape;
     DepthwiseFunction *filter_row;
     size_t lanes, padded_channels, multiplier;
+    bool turned; /* the image is one column, and is taken as one row */
 } Depthwise;
 
 static void pack(const void *state, const FilterWeights *weights, float *packed) {
@@ -15,6 +16,7 @@ static void pack(const void *state, const FilterWeights *weights, float *packed)
     size_t channels = depthwise->shape.channels, lanes = depthwise->lanes;
     pack_bias(weights->bias, channels, depthwise->padded_channels, packed);
     packed += depthwise->padded_channels;
+    ptrdiff_t column_step = depthwise->turned ? weights->row_step : weights->column_step;
     for (size_t channel = 0; channel < depthwise->padded_channels; channel++) {
         size_t real = MIN(channel, channels - 1); /* spare lanes may hold any ordinary number */
         MatrixView first = filter_tap(weights, real / depthwise->multiplier, 0, 0);
@@ -22,7 +24,7 @@ static void pack(const void *state, const FilterWeights *weights, float *packed)
         float *to = packed + channel / lanes * depthwise->shape.weights_step + channel % lanes;
         for (ptrdiff_t row = 0; row < window->rows.taps; row++)
             for (ptrdiff_t column = 0; column < window->columns.taps; column++, to += lanes)
-                *to = from[row * weights->row_step + column * weights->column_step];
+                *to = from[row * weights->row_step + column * column_step];
     }
 }
 
@@ -77,7 +79,8 @@ static void run(const void *state, const FilterCall *call) {
     }
 }
 
-bool method_depthwise(const Preparation *preparation, const Filter *filter, Method *method) {
+static bool plan_rows(const Preparation *preparation, const Filter *filter, bool turned,
+                      Method *method) {
     const FloatDepthwiseKernels *kernels =
         WIDE_KERNELS(float_depthwise_kernels, preparation->backend);
     const WindowAxis *rows = &filter->window.rows, *columns = &filter->window.columns;
@@ -103,6 +106,7 @@ bool method_depthwise(const Preparation *preparation, const Filter *filter, Meth
         .lanes = kernels->lanes,
         .padded_channels = round_up(channels, kernels->lanes),
         .multiplier = channels / filter->groups,
+        .turned = turned,
     };
     depthwise->filter_row = kernels->choose(&depthwise->shape);
     *method = (Method){
@@ -114,4 +118,15 @@ bool method_depthwise(const Preparation *preparation, const Filter *filter, Meth
         .run = run,
     };
     return true;
+}
+
+/* Sequences are often stored as images one pixel wide, and tiles lie along rows. */
+bool method_depthwise(const Preparation *preparation, const Filter *filter, Method *method) {
+    const Window *window = &filter->window;
+    if (window->columns.input != 1 || !axis_is_pointwise(&window->columns))
+        return plan_rows(preparation, filter, false, method);
+    Filter row = *filter;
+    row.window = (Window){window->batches, window->columns, window->rows};
+    row.pixel_step = filter->row_step;
+    return plan_rows(preparation, &row, true, method);
 }

@@ -94,14 +94,10 @@ static void run(const void *state, const FilterCall *call) {
     }
 }
 
-static bool is_pointwise(const WindowAxis *axis) {
-    return axis->taps == 1 && axis->stride == 1 && axis->before == 0 && axis->input == axis->output;
-}
-
 /* A pointwise filter sees a list of pixels, which can be cut anywhere. */
 static void flatten(Filter *filter) {
     Window *window = &filter->window;
-    if (!is_pointwise(&window->rows) || !is_pointwise(&window->columns) ||
+    if (!axis_is_pointwise(&window->rows) || !axis_is_pointwise(&window->columns) ||
         filter->row_step != (size_t)window->columns.output * filter->pixel_step ||
         filter->image_step != (size_t)window->rows.output * filter->row_step)
         return;

@@ -17,6 +17,12 @@ typedef struct {
     RealBounds bounds;
 } Filter;
 
+/* Each output reads the input at its own place, and no other. */
+static inline bool axis_is_pointwise(const WindowAxis *axis) {
+    return axis->taps == 1 && axis->before == 0 && axis->input == axis->output &&
+           (axis->stride == 1 || axis->input == 1);
+}
+
 /* The steps say where each weight lies, so that any layout, turned or flipped, needs no copy. */
 typedef struct {
     const float *values;
