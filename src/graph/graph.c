@@ -25,6 +25,10 @@ bool tensor_list_has(TensorList list, const Tensor *tensor) {
     return false;
 }
 
+bool graph_holds(const Graph *graph, const Operator *op) {
+    return op->position < graph->operator_count && graph->operators[op->position] == op;
+}
+
 Operator *graph_sole_consumer(const Graph *graph, const Tensor *tensor) {
     bool alone = tensor->consumer_count == 1 && !tensor_list_has(graph->outputs, tensor);
     return alone ? tensor->consumers[0] : NULL;

@@ -84,6 +84,8 @@ bool fail_in_operator(const Operator *op);
 
 bool tensor_list_has(TensorList list, const Tensor *tensor);
 
+bool graph_holds(const Graph *graph, const Operator *op);
+
 /* The operator that alone reads a tensor which is no output of the graph; else NULL. */
 Operator *graph_sole_consumer(const Graph *graph, const Tensor *tensor);
 

@@ -2,6 +2,7 @@
 
 #include "graph/edit.h"
 #include "ops/descriptor.h"
+#include "quantize/callees.h"
 #include "quantize/equalize/equalize.h"
 #include "quantize/equalize/gates.h"
 #include "quantize/fit/fit.h"
@@ -78,6 +79,7 @@ bool make_attempt(Arena *arena, const Subject *subject, const Study *study, cons
     if (!study) TRY(require_no_gaps(&attempt->draft));
     TRY(draft_clone(arena, &attempt->draft, &lowered) &&
         lower_draft(recipe, subject->job->pool, &lowered));
+    if (study) TRY(lower_callees(subject, study->callee_ranges, lowered.graph->model));
     TRY(fit_layers(subject, &attempt->draft, lowered.graph));
     attempt->model = lowered.graph->model;
     TRY(finish_model(attempt->model));

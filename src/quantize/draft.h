@@ -12,6 +12,7 @@ typedef struct {
      * input of the graph, the type that it arrives in. */
     TareType precision;
     Range range;
+    bool is_exact;  /* every value lies on a step of the range */
     bool is_pinned; /* no pass may change the range, or what the values mean */
 
     /* Channel c holds gains[c] * (x - centres[c]), where x is the value of the subject's tensor

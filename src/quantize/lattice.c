@@ -55,6 +55,7 @@ static void pin_input(const TareRecipe *recipe, const float *values, size_t coun
         least = error;
         choice->range = range;
         choice->is_pinned = true;
+        choice->is_exact = error < 1e-4;
     }
 }
 

@@ -29,6 +29,12 @@ bool is_real_activation(const Tensor *tensor) {
     return tensor && tensor->type == TARE_FLOAT32 && !tensor->data && !tensor->is_variable;
 }
 
+bool may_resize(const Graph *graph, const Tensor *tensor, unsigned axes) {
+    for (size_t i = 0; tensor->dynamic_axes & axes && i < graph->inputs.count; i++)
+        if (axes & 1 || graph->inputs.items[i]->dynamic_axes >> 1) return true;
+    return false;
+}
+
 Tensor *find_named_tensor(const Graph *graph, const char *name) {
     for (size_t i = 0; i < graph->inputs.count; i++)
         if (!strcmp(graph_input_name(graph, i), name)) return graph->inputs.items[i];

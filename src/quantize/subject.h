@@ -51,6 +51,10 @@ bool allocate_inputs(Arena *arena, const Graph *graph, void ***inputs) MUST_CHEC
 /* Whether the tensor holds real numbers that change from one sample to the next. */
 bool is_real_activation(const Tensor *tensor);
 
+/* Whether the application can change these axes' sizes. Converters mark more than that where only
+ * the batch is dynamic. */
+bool may_resize(const Graph *graph, const Tensor *tensor, unsigned axes);
+
 /* The input or output of that name, or any tensor of that name; NULL if there is none. */
 Tensor *find_named_tensor(const Graph *graph, const char *name);
 

@@ -107,11 +107,13 @@ ALWAYS_INLINE void accumulate(float *sums, Floats addend) {
 }
 
 static void add_gradient_sums(const float *values, const float *gradient, size_t rows,
-                              size_t channels, float *sums) {
+                              size_t channels, const float *bounds, float *sums) {
     size_t stride = channel_stride(channels);
     FOR_EACH_TILE(first, end, rows) {
         for (size_t c = 0; c < channels; c += LANES) {
-            Floats zero = {0}, all = zero, live = zero, sum = zero, squares = zero;
+            Floats zero = {0}, all = zero, live = zero, sum = zero, squares = zero, above = zero,
+                   below = zero;
+            Floats high = floats_load(bounds + c), low = floats_load(bounds + stride + c);
             for (size_t row = first; row < end; row++) {
                 Floats value = floats_load(values + row * channels + c);
                 Floats slope = floats_load(gradient + row * channels + c);
@@ -119,11 +121,15 @@ static void add_gradient_sums(const float *values, const float *gradient, size_t
                 live += floats_select(value != zero, slope * slope, zero);
                 sum += value;
                 squares = floats_multiply_add(value, value, squares);
+                above = floats_multiply_add(floats_max(value - high, zero), slope, above);
+                below = floats_multiply_add(floats_max(low - value, zero), slope, below);
             }
             accumulate(sums + SUM_GRADIENT2 * stride + c, all);
             accumulate(sums + SUM_LIVE_GRADIENT2 * stride + c, live);
             accumulate(sums + SUM_VALUE * stride + c, sum);
             accumulate(sums + SUM_VALUE2 * stride + c, squares);
+            accumulate(sums + SUM_HIGH_EFFECT * stride + c, above);
+            accumulate(sums + SUM_LOW_EFFECT * stride + c, below);
         }
     }
 }

@@ -17,7 +17,15 @@ static inline size_t channel_stride(size_t channels) {
 }
 
 /* Sums over a tensor's positions, one array after another. */
-enum { SUM_GRADIENT2, SUM_LIVE_GRADIENT2, SUM_VALUE, SUM_VALUE2, SUM_KINDS };
+enum {
+    SUM_GRADIENT2,
+    SUM_LIVE_GRADIENT2,
+    SUM_VALUE,
+    SUM_VALUE2,
+    SUM_HIGH_EFFECT,
+    SUM_LOW_EFFECT,
+    SUM_KINDS
+};
 
 typedef struct {
     /* Widens [*low, *high] to hold the values. Reads nothing past them. */
@@ -34,9 +42,11 @@ typedef struct {
     void (*rank_extremes)(const float *values, size_t rows, size_t channels, float *highs,
                           float *lows, float *scratch);
 
-    /* Adds to SUM_KINDS per-channel arrays. A gradient is live where its value is not 0. */
+    /* Adds to SUM_KINDS per-channel arrays. A gradient is live where its value is not 0. An effect
+     * is the gradient times what lies past a bound; `bounds` has the high ones, then the low ones.
+     */
     void (*add_gradient_sums)(const float *values, const float *gradient, size_t rows,
-                              size_t channels, float *sums);
+                              size_t channels, const float *bounds, float *sums);
 
     /* Add each channel's values, or its codes less the zero point, to `sums`. */
     void (*add_channels)(const float *values, size_t rows, size_t channels, float *sums);

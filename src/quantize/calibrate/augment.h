@@ -5,7 +5,7 @@
 #include "quantize/subject.h"
 
 /* Fails unless some input is an image. */
-bool require_image_input(const Graph *graph) MUST_CHECK;
+bool require_image_input(const Subject *subject) MUST_CHECK;
 
 /* Applies the variant that belongs to this turn. Values stay between the sample's own extremes,
  * since nothing else says what black and white are. */

@@ -13,6 +13,11 @@ typedef struct {
     float *highs, *lows;
 } Extremes;
 
+/* How many of the ranked peaks belong to the tail. */
+static inline size_t tail_depth(size_t samples) {
+    return CLAMP(samples / 2, 1, TAIL_DEPTH);
+}
+
 /* Gives an entry for each tensor. Channels are told apart only if ranges will be optimized, and
  * only then may `loudness` be given, with an entry for each sample of the feed. */
 bool measure_extremes(Arena *arena, const Subject *subject, const Survey *survey,

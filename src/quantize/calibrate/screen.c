@@ -53,8 +53,6 @@ bool screen_samples(const Subject *subject, uint8_t *verdicts) {
     SCOPED_ARENA(scratch);
     TensorList inputs = subject->runnable->inputs;
     size_t count = feed_count(subject->feed);
-    /* Pixels are bounded, and decoding them twice would be slow. */
-    if (inputs.count == 1 && feed_is_image(subject->feed, 0)) return true;
     Screening screening = {subject};
     int workers = pool_size(subject->job->pool);
     float *sorted;

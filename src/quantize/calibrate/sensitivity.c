@@ -5,6 +5,10 @@
 #include "analysis/fold.h"
 #include "engine/backward.h"
 
+#include "quantize/tune.h"
+/* As a share of the channel's width: deep enough for the few samples here to be clipped often. */
+#define TRIAL_DEPTH TUNE(DEPTH, 0.15)
+
 typedef struct Probe Probe;
 
 typedef struct {
@@ -22,6 +26,7 @@ struct Probe {
     Runner **runners;
     Prober *probers;
     float *totals;
+    float **bounds; /* by tensor */
 };
 
 static void seed(void *context, size_t index, const float *values, float *gradient) {
@@ -34,10 +39,14 @@ static bool add_sums(void *context, const Tensor *tensor, const float *values,
                      const float *gradient) {
     const Prober *prober = context;
     size_t channels = shape_channels(&tensor->shape);
-    if (is_real_activation(tensor) && channels)
-        prober->probe->subject->kernels->add_gradient_sums(
-            values, gradient, tensor_elements(tensor) / channels, channels,
-            prober->sums + prober->probe->offsets[tensor->index]);
+    const Probe *probe = prober->probe;
+    if (!is_real_activation(tensor) || !channels) return true;
+    float *sums = prober->sums + probe->offsets[tensor->index];
+    probe->subject->kernels->add_gradient_sums(values, gradient, tensor_elements(tensor) / channels,
+                                               channels, probe->bounds[tensor->index], sums);
+    for (size_t i = SUM_HIGH_EFFECT * channel_stride(channels);
+         i < SUM_KINDS * channel_stride(channels); i++)
+        sums[i] *= sums[i];
     return true;
 }
 
@@ -65,18 +74,37 @@ static bool gather_sample(void *context, size_t turn, int worker) {
     return true;
 }
 
-static Sensitivity summarize(const Tensor *tensor, float *sums, size_t samples) {
+static bool choose_trial_bounds(Arena *arena, const Subject *subject, size_t channels,
+                                const Extremes *extremes, float **bounds) {
+    size_t stride = channel_stride(channels),
+           last = (tail_depth(subject->usable.count) - 1) * stride;
+    TRY(ALLOCATE(arena, *bounds, 2 * stride));
+    for (size_t c = 0; extremes->highs && c < channels; c++) {
+        float high = extremes->highs[last + c], low = -extremes->lows[last + c];
+        (*bounds)[c] = high - TRIAL_DEPTH * (high - low);
+        (*bounds)[stride + c] = low + TRIAL_DEPTH * (high - low);
+    }
+    return true;
+}
+
+static Sensitivity summarize(const Tensor *tensor, const float *bounds, float *sums,
+                             size_t samples) {
     size_t channels = shape_channels(&tensor->shape), stride = channel_stride(channels);
     float *gradient2 = sums + SUM_GRADIENT2 * stride, *live = sums + SUM_LIVE_GRADIENT2 * stride;
     float *mean = sums + SUM_VALUE * stride, *variance = sums + SUM_VALUE2 * stride;
+    float *high_losses = sums + SUM_HIGH_EFFECT * stride,
+          *low_losses = sums + SUM_LOW_EFFECT * stride;
     for (size_t c = 0; c < channels; c++) {
         float values = (float)MAX(samples * tensor_elements(tensor) / channels, 1);
         gradient2[c] /= (float)samples;
         live[c] /= (float)samples;
+        high_losses[c] /= (float)samples;
+        low_losses[c] /= (float)samples;
         mean[c] /= values;
         variance[c] = fmaxf(variance[c] / values - mean[c] * mean[c], 0);
     }
-    return (Sensitivity){gradient2, live, mean, variance};
+    return (Sensitivity){gradient2,       live,        mean,      variance, bounds,
+                         bounds + stride, high_losses, low_losses};
 }
 
 static bool start_probers(Arena *arena, Probe *probe) {
@@ -99,24 +127,28 @@ static bool start_probers(Arena *arena, Probe *probe) {
 }
 
 bool measure_sensitivity(Arena *arena, const Subject *subject, const Outputs *outputs,
-                         const Score *scores, Sensitivity **sensitivities) {
+                         const Score *scores, const Extremes *extremes,
+                         Sensitivity **sensitivities) {
     SCOPED_ARENA(scratch);
     const Graph *graph = subject->runnable;
     Probe probe = {subject, outputs, scores};
+    TRY(ALLOCATE(&scratch, probe.bounds, graph->tensor_count));
     TRY(ALLOCATE(&scratch, probe.offsets, graph->tensor_count + 1));
     for (size_t t = 0; t < graph->tensor_count; t++) {
         const Tensor *tensor = graph->tensors[t];
         size_t channels = is_real_activation(tensor) ? shape_channels(&tensor->shape) : 0;
         probe.offsets[t + 1] = probe.offsets[t] + SUM_KINDS * channel_stride(channels);
+        if (channels)
+            TRY(choose_trial_bounds(arena, subject, channels, &extremes[t], &probe.bounds[t]));
     }
     TRY(ALLOCATE(arena, probe.totals, sum_count(&probe)) && start_probers(&scratch, &probe));
-    size_t samples = subject_affordable_samples(subject, 8, 0.12);
+    size_t samples = subject_affordable_samples(subject, 8, TUNE(SENS, 0.12));
     TRY(job_fold(subject->job, "measuring sensitivity", samples, probe_sample, gather_sample,
                  &probe));
     TRY(ALLOCATE(arena, *sensitivities, graph->tensor_count));
     for (size_t t = 0; t < graph->tensor_count; t++)
-        if (is_real_activation(graph->tensors[t]))
-            (*sensitivities)[t] =
-                summarize(graph->tensors[t], probe.totals + probe.offsets[t], samples);
+        if (probe.bounds[t])
+            (*sensitivities)[t] = summarize(graph->tensors[t], probe.bounds[t],
+                                            probe.totals + probe.offsets[t], samples);
     return true;
 }

@@ -4,6 +4,7 @@
 #include "quantize/calibrate/methods.h"
 #include "quantize/calibrate/state.h"
 #include "quantize/calibrate/visible.h"
+#include "quantize/callees.h"
 
 /* A broken sample shows only once it is read. If it was meant for the proof, all starts again. */
 static bool measure(Arena *arena, Subject *subject, const Survey *survey, Loudness *loudness,
@@ -71,12 +72,12 @@ static bool calibrate(Arena *arena, Subject *subject, Study *study) {
 bool study_subject(Arena *arena, Subject *subject, Study *study) {
     const TareRecipe *recipe = subject->recipe;
     *study = (Study){0};
-    if (recipe->augments) TRY(require_image_input(subject->runnable));
+    if (recipe->augments) TRY(require_image_input(subject));
     if (recipe->state_count) TRY(roll_state(arena, subject));
     TRY(ALLOCATE(arena, study->verdicts, feed_count(subject->feed)));
     if (!recipe->is_fast && !recipe->keeps_outliers) TRY(screen_samples(subject, study->verdicts));
     TRY(outputs_find(arena, subject->runnable, &study->outputs));
-    TRY(calibrate(arena, subject, study));
+    TRY(calibrate(arena, subject, study) && measure_callees(arena, subject, &study->callee_ranges));
     return recipe->is_fast || measure_sensitivity(arena, subject, &study->outputs, study->scores,
-                                                  &study->sensitivities);
+                                                  study->reach.extremes, &study->sensitivities);
 }

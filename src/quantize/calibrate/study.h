@@ -21,7 +21,8 @@ typedef struct {
     Score *scores;     /* the float outputs' kinds and signals */
 
     Reach reach;
-    const Reach *with_loud;     /* NULL unless some samples are loud */
+    const Reach *with_loud; /* NULL unless some samples are loud */
+    Range **callee_ranges;
     Sensitivity *sensitivities; /* by tensor; NULL at fast effort */
 } Study;
 

@@ -41,9 +41,7 @@ static void show(const Visit *visit, TensorList tensors, const Runner *runner) {
 
 static bool show_outputs(void *context, const Operator *op, const Runner *runner) {
     const Visit *visit = context;
-    const Graph *graph = visit->round->survey->subject->runnable;
-    bool is_own = op->position < graph->operator_count && graph->operators[op->position] == op;
-    if (is_own) show(visit, op->outputs, runner);
+    if (graph_holds(visit->round->survey->subject->runnable, op)) show(visit, op->outputs, runner);
     return true;
 }
 

@@ -227,7 +227,7 @@ bool find_channel_classes(Arena *arena, const Draft *draft, const bool *split_ga
     for (size_t t = 0; t < graph->tensor_count; t++) {
         const Tensor *tensor = graph->tensors[t];
         bool has_dynamic_channels =
-            tensor->shape.rank && tensor->dynamic_axes >> (tensor->shape.rank - 1);
+            tensor->shape.rank && may_resize(graph, tensor, 1U << (tensor->shape.rank - 1));
         if (draft->choices[t].is_pinned || has_dynamic_channels) pin(classes, tensor);
     }
     for (size_t i = 0; i < graph->operator_count; i++) {

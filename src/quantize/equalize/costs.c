@@ -2,6 +2,7 @@
 
 #include "quantize/linear.h"
 #include "quantize/tune.h"
+#include <stdio.h> // DEBUG
 
 /* Clipping errs one way at neighbouring positions, so its errors add up where rounding's cancel. */
 #define COHERENCE TUNE(COH, 0.7)
@@ -108,7 +109,6 @@ static bool fit_tails(Arena *arena, const Subject *subject, const Study *study,
     tails_pool(costs->highs, means, 1, channels, typical);
     tails_pool(costs->lows, means, -1, channels, typical);
     costs->variances = variances;
-    costs->clipping = COHERENCE * powf(evidence.positions, COHERENCE_POWER - 1);
     return true;
 }
 
@@ -136,6 +136,28 @@ static bool weigh_channels(Arena *arena, const Sensitivity *sensitivity, size_t 
     return true;
 }
 
+/* What the trial of clipping cost beside what the tails foretell, drawn toward the usual. */
+static float clipping_weight(const Tensor *tensor, const Sensitivity *sensitivity,
+                             const Tail *tails, float sign, const float *bounds,
+                             const float *losses) {
+    size_t channels = shape_channels(&tensor->shape);
+    double positions = (double)tensor_elements(tensor) / (double)channels, measured = 0,
+           foretold = 0;
+    for (size_t c = 0; c < channels; c++) {
+        if (sign * bounds[c] >= tails[c].limit) continue;
+        measured += losses[c];
+        foretold += sensitivity->gradient2[c] / positions * tail_loss(&tails[c], sign * bounds[c]);
+    }
+    double usual = COHERENCE * pow(positions, COHERENCE_POWER);
+    double surprise = measured / (foretold * usual);
+    if (getenv("KAPPA"))
+        fprintf(stderr, "%s %+.0f %.2f\n", shape_text(&tensor->shape).text, sign,
+                surprise); // DEBUG
+    if (!isnormal(surprise)) surprise = 1;
+    return (float)(TUNE(SAFE, 3) * usual * pow(CLAMP(surprise, 0.03, 30), TUNE(TRUST, 0.7)) /
+                   positions);
+}
+
 bool model_costs(Arena *arena, const Subject *subject, const Study *study, const Draft *draft,
                  Partition scale_classes, TensorCosts **all) {
     const Graph *graph = draft->graph;
@@ -154,9 +176,14 @@ bool model_costs(Arena *arena, const Subject *subject, const Study *study, const
         costs->is_capped = op && op->options.activation == ACTIVATION_RELU6;
         costs->feeds_weights = feeds_dense_weights(draft, tensor);
         TRY(fit_tails(arena, subject, study, origin, costs));
-        if (op && op_descriptor(op)->quantization.scales == SCALES_FIXED) costs->clipping = 0;
         TRY(weigh_channels(arena, &study->sensitivities[origin->index],
                            shape_channels(&tensor->shape), step_count(type), costs));
+        if (op && op_descriptor(op)->quantization.scales == SCALES_FIXED) continue;
+        const Sensitivity *sensitivity = &study->sensitivities[origin->index];
+        costs->high_clipping = clipping_weight(tensor, sensitivity, costs->highs, 1,
+                                               sensitivity->trial_highs, sensitivity->high_losses);
+        costs->low_clipping = clipping_weight(tensor, sensitivity, costs->lows, -1,
+                                              sensitivity->trial_lows, sensitivity->low_losses);
     }
     return true;
 }
@@ -168,7 +195,8 @@ bool predict_rounding_losses(Arena *arena, const Study *study, const Draft *draf
     for (size_t t = 0; t < graph->tensor_count; t++) {
         const Tensor *tensor = graph->tensors[t];
         const Choice *choice = &draft->choices[t];
-        if (!is_real_activation(tensor) || choice->origin == NO_ORIGIN) continue;
+        if (!is_real_activation(tensor) || choice->origin == NO_ORIGIN || choice->is_exact)
+            continue;
         const float *live = study->sensitivities[choice->origin].live_gradient2;
         TareType type = coarsest_type(draft, tensor);
         if (!live || !type_is_code(type) || only_selects(tensor->producer)) continue;

@@ -12,8 +12,8 @@ typedef struct {
     float *gradient2;   /* with a floor, so that no channel is given up for a few quiet samples */
     float *rounding;    /* the loss from a range of width 1 */
     const float *variances;
-    float clipping; /* times gradient2 and a tail's loss */
-    bool is_copy;   /* its values are rounded and clipped elsewhere */
+    float high_clipping, low_clipping; /* times gradient2 and a tail's loss */
+    bool is_copy;                      /* its values are rounded and clipped elsewhere */
     bool is_symmetric;
     bool is_capped;     /* by a RELU6 */
     bool feeds_weights; /* whose columns, divided by the gains, share one scale */

@@ -50,7 +50,7 @@ static bool insert_step(Draft *draft, const Operator *before, OpCode code, const
                            constants, &constant));
     TRY(draft_cover_tensors(draft));
     draft->choices[result->index] =
-        (Choice){draft_precision(draft, before), range, true, NO_ORIGIN};
+        (Choice){draft_precision(draft, before), range, .is_pinned = true, .origin = NO_ORIGIN};
     Operator op = {.code = code, .inputs = TENSORS(*tensor, constant), .outputs = TENSORS(result)};
     if (code == OP_ADD) op.options.activation = ACTIVATION_RELU6;
     *tensor = result;

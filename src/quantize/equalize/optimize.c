@@ -40,9 +40,10 @@ static float activation_loss(const Node *node, float gain, Range range) {
     if (costs->is_symmetric) above = below = MAX(above, below);
     float width = (above + below) / gain;
     if (costs->is_capped) above = MIN(above, RELU6_CAP);
-    float clipped = tail_loss(&costs->highs[c], above / gain + node->centre) +
-                    tail_loss(&costs->lows[c], below / gain - node->centre);
-    return costs->rounding[c] * width * width + costs->clipping * costs->gradient2[c] * clipped;
+    float clipped =
+        costs->high_clipping * tail_loss(&costs->highs[c], above / gain + node->centre) +
+        costs->low_clipping * tail_loss(&costs->lows[c], below / gain - node->centre);
+    return costs->rounding[c] * width * width + costs->gradient2[c] * clipped;
 }
 
 typedef double Objective(const Search *search, size_t set, float value);

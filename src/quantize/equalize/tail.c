@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "kernels/wide/statistics.h"
+#include "quantize/calibrate/extremes.h"
 #include "quantize/tune.h"
 
 /* Peaks that all agree are a saturated value, which then fills this share of the positions. */
@@ -15,7 +15,7 @@ static const float BLIND_DECAY = 0.15F;
 #define QUIET_DECAY TUNE(QUIET, 0.1)
 
 Tail tail_fit(const TailEvidence *evidence) {
-    size_t depth = CLAMP(evidence->samples / 2, 1, TAIL_DEPTH);
+    size_t depth = tail_depth(evidence->samples);
     float peaks[TAIL_DEPTH], excess = 0;
     for (size_t rank = 0; rank < depth; rank++) {
         float peak = fminf(evidence->ranked[rank * evidence->stride], evidence->limit);

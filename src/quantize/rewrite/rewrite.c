@@ -40,15 +40,16 @@ static bool fuse_activation(const TareRecipe *recipe, Graph *graph, Operator *op
     }
 }
 
-static bool has_fixed_size(const Tensor *image) {
-    return !(image->dynamic_axes & (1 << 1 | 1 << 2));
+static bool has_fixed_size(const Graph *graph, const Tensor *image) {
+    return !may_resize(graph, image, 1 << 1 | 1 << 2);
 }
 
-static bool changes_nothing(const Operator *op) {
+static bool changes_nothing(const Graph *graph, const Operator *op) {
     const Tensor *input = op->inputs.items[0];
     const Options *options = &op->options;
     bool is_resize = op->code == OP_RESIZE_BILINEAR || op->code == OP_RESIZE_NEAREST_NEIGHBOR;
-    return shape_equal(&input->shape, &op->outputs.items[0]->shape) && has_fixed_size(input) &&
+    return shape_equal(&input->shape, &op->outputs.items[0]->shape) &&
+           has_fixed_size(graph, input) &&
            (is_resize ? op->inputs.items[1]->data != NULL
                       : options->filter_height == 1 && options->filter_width == 1 &&
                             options->activation == ACTIVATION_NONE);
@@ -71,7 +72,7 @@ static bool pool_as_mean(const TareRecipe *recipe, Graph *graph, Operator *op) {
     mean.code = OP_MEAN;
     if (options->filter_height != input->shape.dims[1] ||
         options->filter_width != input->shape.dims[2] || shape_product(&output->shape, 1, 3) != 1 ||
-        options->activation != ACTIVATION_NONE || !has_fixed_size(input) ||
+        options->activation != ACTIVATION_NONE || !has_fixed_size(graph, input) ||
         !target_has(recipe->target, &mean, recipe_activation_type(recipe)))
         return true;
     Tensor *axes;
@@ -109,13 +110,13 @@ static bool rewrite_operator(const TareRecipe *recipe, Graph *graph, Operator *o
     case OP_MUL: return fold_constant(recipe, graph, op);
     case OP_RESIZE_BILINEAR:
     case OP_RESIZE_NEAREST_NEIGHBOR:
-        return !changes_nothing(op) || drop_identity(recipe, graph, op);
+        return !changes_nothing(graph, op) || drop_identity(recipe, graph, op);
     case OP_AVERAGE_POOL_2D:
-        return changes_nothing(op) ? drop_identity(recipe, graph, op)
-                                   : pool_as_mean(recipe, graph, op);
+        return changes_nothing(graph, op) ? drop_identity(recipe, graph, op)
+                                          : pool_as_mean(recipe, graph, op);
     case OP_MAX_POOL_2D:
-        return changes_nothing(op) ? drop_identity(recipe, graph, op)
-                                   : pool_before_leak(recipe, graph, op);
+        return changes_nothing(graph, op) ? drop_identity(recipe, graph, op)
+                                          : pool_before_leak(recipe, graph, op);
     default: return true;
     }
 }
@@ -130,9 +131,7 @@ bool rewrite_graph(const TareRecipe *recipe, Graph *graph) {
         TRY(DUPLICATE(&scratch, operators, graph->operators, count));
         for (size_t i = 0; i < count; i++) {
             Operator *op = operators[is_forward ? i : count - 1 - i];
-            bool is_present =
-                op->position < graph->operator_count && graph->operators[op->position] == op;
-            if (is_present && may_rewrite(recipe, graph, op))
+            if (graph_holds(graph, op) && may_rewrite(recipe, graph, op))
                 TRY(rewrite_operator(recipe, graph, op));
         }
     }
