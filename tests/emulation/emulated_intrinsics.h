@@ -74,4 +74,18 @@ EMULATE_DOT(emulated_dpbusd_512, simde__m512i, uint8_t, int8_t)
 #define _mm512_dpwssd_epi32 emulated_dpwssd_512
 EMULATE_DOT(emulated_dpwssd_512, simde__m512i, int16_t, int16_t)
 
+/* The rounding control has the same two bits in the instruction as in MXCSR. */
+#undef _mm512_fmadd_round_ps
+#define _mm512_fmadd_round_ps emulated_fmadd_round_ps
+__attribute__((noinline, unused)) static simde__m512
+emulated_fmadd_round_ps(simde__m512 a, simde__m512 b, simde__m512 c, unsigned rounding) {
+    volatile simde__m512 left = a, sum;
+    unsigned state = _mm_getcsr();
+    _mm_setcsr((state & ~_MM_ROUND_MASK) | (rounding & 3) << 13);
+    for (int lane = 0; lane < 16; lane++)
+        sum[lane] = __builtin_fmaf(left[lane], b[lane], c[lane]);
+    _mm_setcsr(state);
+    return sum;
+}
+
 #endif

@@ -60,7 +60,9 @@ def test_depthwise_convolutions(scheme):
         m.output(m.depthwise(x, multiplier=m.pick([1, 1, 1, 1, 2, 9]), **window))
     for channels in 4, 8, 24, 72:
         for stride in 1, 2:
-            m.output(m.depthwise(m.input([1, 26, 36, channels]), (3, 3), (stride, stride)))
+            for size in (26, 36), (7, 7), (3, 131), (2, 2):
+                x = m.input([m.pick([1, 2]), *size, channels])
+                m.output(m.depthwise(x, (3, 3), (stride, stride)))
     engines.assert_matches(runtime, *m.build())
 
 
@@ -130,20 +132,22 @@ def test_weights_and_bias_that_are_inputs():
 
 
 def requantizing_model(ratios, bias, activation=0, zero_point=0):
-    """A dense layer whose sums are each int8 plus a bias, scaled by one ratio a channel."""
+    """A dense layer for each row of ratios, whose sums are each int8 plus a bias."""
     b = Builder()
     x = b.input([256, 1], np.int8, scale=1)
-    weights = b.constant(np.ones((len(ratios), 1), np.int8), scale=ratios)
-    y = b.tensor([256, len(ratios)], np.int8, scale=1, zero_point=zero_point)
-    table = options("FullyConnected", fusedActivationFunction=activation)
-    b.op("FULLY_CONNECTED", [x, weights, b.constant(bias, np.int32, scale=ratios)], y, table)
-    return b.build([y]), [[np.arange(-128, 128, dtype=np.int8).reshape(256, 1)]]
+    outputs, table = [], options("FullyConnected", fusedActivationFunction=activation)
+    for scales, values in zip(ratios, bias, strict=True):
+        weights = b.constant(np.ones((len(scales), 1), np.int8), scale=scales)
+        inputs = [x, weights, b.constant(values, np.int32, scale=scales)]
+        y = b.tensor([256, len(scales)], np.int8, scale=1, zero_point=zero_point)
+        outputs.append(b.op("FULLY_CONNECTED", inputs, y, table))
+    return b.build(outputs), [[np.arange(-128, 128, dtype=np.int8).reshape(256, 1)]]
 
 
 def rounding_cases():
     """Every shift, with the sums either side of a tie."""
-    ratios = np.outer(2.0 ** -np.arange(-3, 34), [1, 0.75, 1 - 2**-24, -0.625]).repeat(4)
-    ties = np.resize([-0.5, 0.5, -100.5, 100.5], len(ratios))
+    ratios = np.outer(2.0 ** -np.arange(-3, 34), [1, 0.75, 1 - 2**-24, -0.625]).reshape(-1, 1)
+    ratios, ties = ratios.repeat(4, 1), np.array([-0.5, 0.5, -100.5, 100.5])
     return ratios, np.clip(ties / ratios, -(2**31) + 200, 2**31 - 200).astype(np.int64)
 
 
@@ -153,16 +157,40 @@ def test_double_rounding_at_ties(activation, zero_point):
     engines.assert_matches(runtimes.micro, *model)
 
 
+def test_multipliers_that_bring_a_sum_nearest_to_a_step():
+    """These leave the least room for an inexact product."""
+    random = np.random.default_rng(0)
+    halves = random.integers(-127, 127, 500_000) * 2 + 1
+    shifts = random.integers(2, 12, len(halves))
+    steps = (halves << (30 + shifts)) - np.sign(halves) * 2**30
+    sums = np.round(steps / 2 ** random.uniform(30, 31, len(steps))).astype(np.int64)
+    inputs = random.uniform(1, 2, len(steps)).astype(np.float32)
+    scales = (steps / sums / 2.0 ** (31 + shifts) / inputs).astype(np.float32)
+    mantissas = np.round(scales.astype(float) * inputs * 2.0 ** (31 + shifts)).astype(np.int64)
+    gaps = np.abs(sums * mantissas - steps)
+    b, outputs, table = Builder(), [], options("Conv2D", strideW=1, strideH=1)
+    for case in np.argsort(np.where(gaps > 0, gaps, 2**40))[:150]:
+        x = b.input([1, 1, 3, 1], np.int8, scale=inputs[case])
+        weights = b.constant(np.ones((1, 1, 1, 1), np.int8), scale=scales[case])
+        bias = b.constant([sums[case]], np.int32, scale=scales[case] * inputs[case])
+        y = b.tensor([1, 1, 3, 1], np.int8, scale=1)
+        outputs.append(b.op("CONV_2D", [x, weights, bias], y, table))
+    sample = [np.int8([-1, 0, 1])] * len(outputs)
+    engines.assert_matches(runtimes.micro, b.build(outputs), [sample])
+
+
 def test_single_rounding_at_ties():
     ratios, bias = rounding_cases()
     model, samples = requantizing_model(ratios, bias)
     fractions, exponents = np.frexp(ratios)
     mantissas, shifts = (fractions * 2**31).astype(np.int64) * (exponents >= -31), 31 - exponents
     shifts = np.minimum(shifts, 62).astype(np.int64)
-    want = ((samples[0][0] + bias) * mantissas + (1 << (shifts - 1))) >> shifts
+    want = ((samples[0][0][..., None] + bias) * mantissas + (1 << (shifts - 1))) >> shifts
     for backend in engines.backends():
         got = engines.run(model, samples, backend, single_rounding=True)
-        engines.assert_same(got, [[want.clip(-128, 127).astype(np.int8)]], label=backend.name)
+        engines.assert_same(
+            got, [want.clip(-128, 127).astype(np.int8).swapaxes(0, 1)], label=backend.name
+        )
 
 
 @pytest.mark.parametrize(

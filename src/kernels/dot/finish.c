@@ -6,50 +6,82 @@
 typedef int64_t Totals __attribute__((vector_size(2 * VECTOR_BYTES), aligned(VECTOR_BYTES)));
 typedef uint64_t WrappingTotals __attribute__((vector_size(2 * VECTOR_BYTES)));
 
-/* Four vectors of sums make one of bytes. Counting from `low` lets saturation do half the clamp. */
-ALWAYS_INLINE Octets requantize(const Ints *sums, const Scaling *scalings, size_t vectors,
-                                const OutputCodes *codes, bool rectified) {
-    Ints scaled[4];
-#pragma GCC unroll 4
-    for (size_t i = 0; i < 4; i++)
-        scaled[i] = ints_scale(sums[i], &scalings[i % vectors], rectified);
-    Octets above_low =
-        octets_narrow_scaled(scaled, (int16_t)(rectified ? 0 : codes->zero_point - codes->low));
-    Octets span = (Octets){0} + (uint8_t)(codes->high - codes->low);
-    return octets_min(above_low, span) + (uint8_t)codes->low;
+#ifdef HAS_TRUNCATION
+enum { TAKES_SCALES = true };
+
+ALWAYS_INLINE void pack_scaled(const Results *results, size_t vectors, bool one_sided) {
+    Floats scales[SCALE_FIELDS][4];
+    UNROLLED for (size_t i = 0; i < SCALE_FIELDS * vectors; i++) scales[i / vectors][i % vectors] =
+        (Floats)ints_load(results->scales + i * LANES);
+    Octets *to = results->sums;
+    const Ints *sums = results->sums, *end = sums + results->pixels * vectors;
+    for (; sums < end; sums += 4) {
+        Ints scaled[4];
+        UNROLLED for (size_t i = 0; i < 4; i++) {
+            size_t own = i % vectors;
+            Floats x = __builtin_convertvector(sums[i], Floats), rest = scales[SCALE_ABOVE][own];
+            if (!one_sided)
+                rest = floats_by_side(sums[i], (Ints)scales[SCALE_TURN][own],
+                                      scales[SCALE_BELOW][own], rest);
+            rest = floats_multiply_add(x, scales[SCALE_FINE][own], rest);
+            scaled[i] = ints_truncate_sum(x, scales[SCALE_COARSE][own], rest);
+        }
+        *to++ = octets_pack(scaled);
+    }
+}
+#else
+enum { TAKES_SCALES = false };
+
+ALWAYS_INLINE void pack_scaled(const Results *results, size_t vectors, bool one_sided) {
+    Ints mantissas[4], exponents[4];
+    memcpy(mantissas, results->mantissas, vectors * VECTOR_BYTES);
+    memcpy(exponents, results->exponents, vectors * VECTOR_BYTES);
+    int32_t offset = one_sided ? 0 : results->codes->zero_point - results->codes->low;
+    Octets *to = results->sums;
+    const Ints *sums = results->sums, *end = sums + results->pixels * vectors;
+    for (; sums < end; sums += 4) {
+        Ints scaled[4];
+        UNROLLED for (size_t i = 0; i < 4; i++) scaled[i] =
+            ints_scale(sums[i], mantissas[i % vectors], exponents[i % vectors], one_sided) + offset;
+        *to++ = octets_pack(scaled);
+    }
+}
+#endif
+
+/* The bytes count from `low`, so saturation has done half the clamp. */
+ALWAYS_INLINE Octets to_codes(Octets packed, Octets span, Octets low) {
+    return octets_put_in_order(octets_min(packed, span) + low);
 }
 
-ALWAYS_INLINE void finish_bytes(const Results *given, size_t vectors, bool rectified) {
+ALWAYS_INLINE void scatter(const Results *given, size_t vectors) {
     const Results results = *given;
-    const OutputCodes codes = *results.codes;
-    Scaling scalings[4];
-#pragma GCC unroll 4
-    for (size_t i = 0; i < vectors; i++)
-        scalings[i] = scaling_from(ints_load(results.mantissas + i * LANES),
-                                   ints_load(results.exponents + i * LANES));
+    const Octets low = (Octets){0} + (uint8_t)results.codes->low;
+    const Octets span = (uint8_t)results.codes->high - low;
     const size_t width = vectors * LANES, together = 4 / vectors;
-    const Ints *sums = results.sums;
+    Octets *packed = results.sums;
     size_t pixel = 0;
-    if (results.channels == width) {
-        for (; pixel + together <= results.pixels; pixel += together, sums += 4) {
-            Octets bytes = requantize(sums, scalings, vectors, &codes, rectified);
-#pragma GCC unroll 4
-            for (size_t i = 0; i < together; i++)
-                memcpy(results.output + results.targets[pixel + i], (uint8_t *)&bytes + i * width,
-                       width);
-        }
+    for (; results.channels == width && pixel + together <= results.pixels; pixel += together) {
+        Octets codes = to_codes(*packed++, span, low);
+        UNROLLED for (size_t i = 0; i < together; i++) memcpy(
+            results.output + results.targets[pixel + i], (uint8_t *)&codes + i * width, width);
     }
     /* The rest go through memory, whence any piece can be loaded. */
-    uint8_t *pieces = results.sums;
-    for (size_t done = 0; pixel + done < results.pixels; done += together, sums += 4)
-        octets_store(pieces + done * width, requantize(sums, scalings, vectors, &codes, rectified));
-    for (; pixel < results.pixels; pixel++, pieces += width)
-        octets_store_part(results.output + results.targets[pixel], octets_load(pieces),
+    const uint8_t *piece = (uint8_t *)packed;
+    for (size_t next = pixel; next < results.pixels; next += together, packed++)
+        *packed = to_codes(*packed, span, low);
+    for (; pixel < results.pixels; pixel++, piece += width)
+        octets_store_part(results.output + results.targets[pixel], octets_load(piece),
                           results.channels);
 }
 
+/* Two short loops beat one whose chain of instructions outgrows the CPU's queues. */
+ALWAYS_INLINE void finish_bytes(const Results *results, size_t vectors, bool one_sided) {
+    pack_scaled(results, vectors, one_sided);
+    scatter(results, vectors);
+}
+
 #define DEFINE_FINISH(vectors)                                                                     \
-    static void finish_rectified_##vectors(const Results *results) {                               \
+    static void finish_one_sided_##vectors(const Results *results) {                               \
         finish_bytes(results, vectors, true);                                                      \
     }                                                                                              \
     static void finish_two_sided_##vectors(const Results *results) {                               \
@@ -107,8 +139,13 @@ static void add_to_totals(int64_t *totals, const int32_t *sums, size_t count, in
 }
 
 const FinishKernels KERNEL_TABLE(finish_kernels) = {
-    .rectified = {finish_rectified_1, finish_rectified_2, finish_rectified_4},
+    .takes_scales = TAKES_SCALES,
+    .one_sided = {finish_one_sided_1, finish_one_sided_2, finish_one_sided_4},
     .two_sided = {finish_two_sided_1, finish_two_sided_2, finish_two_sided_4},
+#ifdef TRUNCATION_IS_A_MODE
+    .begin = truncation_begin,
+    .end = truncation_end,
+#endif
     .general = finish_general,
     .wide = finish_wide,
     .add_to_totals = add_to_totals,

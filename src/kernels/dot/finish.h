@@ -11,11 +11,30 @@ typedef struct {
     bool single_rounding;
 } OutputCodes;
 
+/* A multiplier for which, with x the sum as a float,
+ *   code = clamp(low + floor(x * coarse + (x * fine + rest)))
+ * in arithmetic that rounds toward zero. `rest` is `below` for sums under `turn`, else `above`.
+ * ops/matrix/integer/scale.c proves it exact. Each field is an array by lane of the panel. */
+typedef enum {
+    SCALE_COARSE,
+    SCALE_FINE,
+    SCALE_ABOVE,
+    SCALE_BELOW,
+    SCALE_TURN,
+    SCALE_FIELDS
+} ScaleField;
+
+typedef union {
+    float real;
+    int32_t whole; /* for SCALE_TURN */
+} ScaleValue;
+
 /* Pixel p's codes go to output + targets[p]. Arrays by lane are aligned and whole vectors long. */
 typedef struct {
     void *sums; /* [pixel][lane], with room for four more vectors; destroyed */
     size_t pixels, vectors, channels;
     const int32_t *mantissas, *exponents;
+    const ScaleValue *scales;
     const OutputCodes *codes;
     uint8_t *output;
     const uint32_t *targets;
@@ -24,8 +43,14 @@ typedef struct {
 typedef void FinishFunction(const Results *results);
 
 typedef struct {
-    /* For bytes, double rounding and negative exponents; rectified if `low` is the zero point. */
-    FinishFunction *rectified[PANEL_SIZES], *two_sided[PANEL_SIZES];
+    /* These make bytes: from `scales` if they take them, and otherwise with double rounding and
+     * negative exponents. The first may treat negative results like positive ones. */
+    bool takes_scales;
+    FinishFunction *one_sided[PANEL_SIZES], *two_sided[PANEL_SIZES];
+    /* NULL, or to be called around those: they set and restore the CPU's rounding, slowly. */
+    unsigned (*begin)(void);
+    void (*end)(unsigned state);
+
     FinishFunction *general;
     FinishFunction *wide; /* for 64-bit sums */
 

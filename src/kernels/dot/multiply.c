@@ -37,35 +37,27 @@ ALWAYS_INLINE void multiply_tile(const Product *product, Shape shape, size_t fir
                                  Prefetch *ahead) {
     Ints sums[MOST_ROWS][MOST_VECTORS];
     const uint8_t *data[MOST_ROWS];
-#pragma GCC unroll 8
-    for (int row = 0; row < rows; row++) {
+    UNROLLED for (int row = 0; row < rows; row++) {
         data[row] = product->staged + product->sources[first + (size_t)row];
         /* Else the compiler adds `staged` anew at every step. */
         __asm__("" : "+r"(data[row]));
-#pragma GCC unroll 4
-        for (int vector = 0; vector < shape.vectors; vector++)
-            sums[row][vector] = ((const Ints *)product->bias)[vector];
+        UNROLLED for (int vector = 0; vector < shape.vectors; vector++) sums[row][vector] =
+            ((const Ints *)product->bias)[vector];
     }
     const Ints *weights = product->weights;
     const uint32_t *tap = product->taps, *end = tap + product->steps;
     do {
-        if (!shape.depthwise)
+        if (!shape.depthwise && rows > 2)
             __builtin_prefetch((const void *)(ahead->address += ahead->pace), 0, 2);
-#pragma GCC unroll 8
-        for (int row = 0; row < rows; row++)
-#pragma GCC unroll 4
-            for (int vector = 0; vector < shape.vectors; vector++)
-                sums[row][vector] =
-                    accumulate(shape, sums[row][vector], data[row] + *tap, vector, weights[vector]);
+        UNROLLED for (int row = 0; row < rows; row++)
+            UNROLLED for (int vector = 0; vector < shape.vectors; vector++) sums[row][vector] =
+                accumulate(shape, sums[row][vector], data[row] + *tap, vector, weights[vector]);
         weights += shape.vectors;
     } while (++tap < end);
 
     Ints *to = (Ints *)product->sums + first * (size_t)shape.vectors;
-#pragma GCC unroll 8
-    for (int row = 0; row < rows; row++)
-#pragma GCC unroll 4
-        for (int vector = 0; vector < shape.vectors; vector++)
-            *to++ = sums[row][vector];
+    UNROLLED for (int row = 0; row < rows; row++)
+        UNROLLED for (int vector = 0; vector < shape.vectors; vector++) *to++ = sums[row][vector];
 }
 
 /* As many as leave registers for the weights and the data. */

@@ -1,9 +1,7 @@
 /* Stores may run past a piece's end, since the pieces are written in order. */
 #include "kernels/dot/stage.h"
 
-#include "kernels/vector/dot.h"
-
-typedef enum { COPY, WIDEN_INT8, WIDEN_UINT8, PAIRS_OF_BYTES, PAIRS_OF_SHORTS, QUADS } Method;
+#include "kernels/dot/patch_reading.h"
 
 ALWAYS_INLINE uint8_t *pad(const Patch *patch, uint8_t *to, size_t columns) {
     uint8_t *end = to + columns * patch->staged_column_bytes;
@@ -24,12 +22,6 @@ ALWAYS_INLINE uint8_t *convert(const Patch *patch, Method method, const uint8_t 
     return end;
 }
 
-ALWAYS_INLINE const uint8_t *image_row(const Patch *patch, int64_t row, const uint8_t *otherwise) {
-    return (uint64_t)row < (uint64_t)patch->height
-               ? patch->image + (size_t)row * patch->image_row_bytes
-               : otherwise;
-}
-
 ALWAYS_INLINE uint8_t *stage_pixels(const Patch *patch, Method method, int64_t row, uint8_t *to) {
     const uint8_t *from = image_row(patch, row, NULL);
     if (!from) return pad(patch, to, patch->columns);
@@ -38,29 +30,6 @@ ALWAYS_INLINE uint8_t *stage_pixels(const Patch *patch, Method method, int64_t r
     for (size_t column = 0; column < patch->columns; column++)
         to = convert(patch, method, from + column * patch->image_column_bytes, to, 1);
     return to;
-}
-
-ALWAYS_INLINE void interleave(const Patch *patch, Method method, const uint8_t *const rows[4],
-                              int vectors, Ints *to) {
-#ifdef VECTOR_DOT
-    if (method == QUADS) {
-        Ints groups[2];
-        interleave_quads(rows, groups);
-        to[0] = (Ints)((Octets)groups[0] ^ (UNSIGNED_BYTES ? 128 : 0));
-        if (vectors == 2) to[1] = (Ints)((Octets)groups[1] ^ (UNSIGNED_BYTES ? 128 : 0));
-        return;
-    }
-#endif
-#pragma GCC unroll 2
-    for (size_t at = 0; at < (size_t)vectors * LANES; at += LANES) {
-        if (method == PAIRS_OF_BYTES) {
-            *to++ = interleave_pairs(rows[0] + at, rows[1] + at, patch->flip);
-            continue;
-        }
-        Words upper = (Words)ints_load_codes(rows[0], at, TARE_CODES_INT16);
-        Words lower = (Words)ints_load_codes(rows[1], at, TARE_CODES_INT16);
-        *to++ = (Ints)((upper & UINT16_MAX) | lower << 16);
-    }
 }
 
 ALWAYS_INLINE uint8_t *stage_groups(const Patch *patch, Method method, int vectors, int64_t row,

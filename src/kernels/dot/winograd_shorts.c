@@ -1,6 +1,6 @@
 #include "kernels/dot/winograd_shorts.h"
 
-#include "kernels/vector/integer.h"
+#include "kernels/vector/dot.h"
 
 /* Lanes past a pixel's end hold anything, and may wrap. */
 typedef uint16_t Halves __attribute__((vector_size(VECTOR_BYTES)));
@@ -19,16 +19,13 @@ ALWAYS_INLINE void spread_weights(Halves a, Halves b, Halves c, Halves spread[4]
 static void transform_weights(const uint8_t *taps, size_t size, uint8_t *planes) {
     for (size_t at = 0; at < size; at += VECTOR_BYTES) {
         Halves rows[3][4], column[4];
-#pragma GCC unroll 3
-        for (size_t y = 0; y < 3; y++) {
+        UNROLLED for (size_t y = 0; y < 3; y++) {
             const uint8_t *row = taps + 3 * y * size + at;
             spread_weights(load(row), load(row + size), load(row + 2 * size), rows[y]);
         }
-#pragma GCC unroll 4
-        for (size_t x = 0; x < 4; x++) {
+        UNROLLED for (size_t x = 0; x < 4; x++) {
             spread_weights(rows[0][x], rows[1][x], rows[2][x], column);
-#pragma GCC unroll 4
-            for (size_t y = 0; y < 4; y++)
+            UNROLLED for (size_t y = 0; y < 4; y++)
                 ints_store(planes + (4 * y + x) * size + at, (Ints)column[y]);
         }
     }
@@ -48,15 +45,13 @@ ALWAYS_INLINE void transform_tile(const uint8_t *from, size_t row_bytes, size_t 
     mix_row(from, pixel_bytes, outer);
     mix_row(from + row_bytes, pixel_bytes, second);
     mix_row(from + 2 * row_bytes, pixel_bytes, third);
-#pragma GCC unroll 4
-    for (size_t x = 0; x < 4; x++, to += plane_bytes) {
+    UNROLLED for (size_t x = 0; x < 4; x++, to += plane_bytes) {
         ints_store(to, (Ints)(outer[x] - third[x]));
         ints_store(to + 4 * plane_bytes, (Ints)(second[x] + third[x]));
         ints_store(to + 8 * plane_bytes, (Ints)(third[x] - second[x]));
     }
     mix_row(from + 3 * row_bytes, pixel_bytes, outer);
-#pragma GCC unroll 4
-    for (size_t x = 0; x < 4; x++, to += plane_bytes)
+    UNROLLED for (size_t x = 0; x < 4; x++, to += plane_bytes)
         ints_store(to + 8 * plane_bytes, (Ints)(second[x] - outer[x]));
 }
 
@@ -79,12 +74,10 @@ ALWAYS_INLINE void gather(const Words values[4], Words *first, Words *second) {
 
 ALWAYS_INLINE void gather_tile(const uint8_t *from, size_t plane_bytes, Words tile[2][2]) {
     Words columns[2][4];
-#pragma GCC unroll 4
-    for (size_t y = 0; y < 4; y++) {
+    UNROLLED for (size_t y = 0; y < 4; y++) {
         Words row[4];
-#pragma GCC unroll 4
-        for (size_t x = 0; x < 4; x++)
-            row[x] = (Words)ints_load(from + (4 * y + x) * plane_bytes);
+        UNROLLED for (size_t x = 0; x < 4; x++) row[x] =
+            (Words)ints_load(from + (4 * y + x) * plane_bytes);
         gather(row, &columns[0][y], &columns[1][y]);
     }
     gather(columns[0], &tile[0][0], &tile[1][0]);
@@ -102,8 +95,7 @@ static void transform_output(const WinogradBlock *given, const uint8_t *planes, 
                 Words tile[2][2];
                 gather_tile(planes, block.plane_bytes, tile);
                 Ints start = ints_load(bias + vector * LANES);
-#pragma GCC unroll 4
-                for (size_t i = 0; i < 4; i++) {
+                UNROLLED for (size_t i = 0; i < 4; i++) {
                     size_t y = i / 2, x = i % 2;
                     if ((y && !has_below) || (x && !has_right)) continue;
                     to[(y * block.columns + x) * vectors] =

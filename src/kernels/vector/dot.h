@@ -3,17 +3,21 @@
 #ifndef KERNELS_VECTOR_DOT_H
 #define KERNELS_VECTOR_DOT_H
 
+#include "kernels/vector/hints.h"
 #include "kernels/vector/integer.h"
 
 /* Each defines the following. Sums wrap.
  *   dot_shorts(sums, data, weights)
  *   shorts_load_int8(from), _uint8     2 * LANES codes, widened
  *   interleave_pairs(a, b, flip)       LANES bytes of each row, XORed with `flip`, as shorts
- *   Scaling, scaling_from(mantissas, exponents)   multipliers with negative exponents
- *   ints_scale(sums, &scaling, rectified)   tare_multiply, in an order of lanes of its own; if
+ * Those that define HAS_TRUNCATION add:
+ *   ints_truncate_sum(a, b, c)         the whole part of the exact a * b + c, below 2^24; if
+ *                                      TRUNCATION_IS_A_MODE, between truncation_begin and _end
+ *   floats_by_side(value, turn, below, above)   `below` where value < turn
+ *   octets_put_in_order(octets_pack(values[4]))   octets_narrow_uint8, in two halves
+ * The others add:
+ *   ints_scale(sums, mantissas, exponents, rectified)   tare_multiply for negative exponents; if
  *                                      rectified, a negative result may be any value below 1
- *   octets_narrow_scaled(scaled[4], offset)   adds the offset, restores the order, and saturates
- *                                      to unsigned bytes
  * Those that define HAS_DOT_BYTES add:
  *   dot_bytes(sums, data, weights)     signed data, or unsigned if UNSIGNED_BYTES
  *   dot_group(sums, from, weights)     the same with one group of data for every lane
@@ -27,6 +31,16 @@
 #include "kernels/vector/dot_neon.h"
 #else
 #include "kernels/vector/dot_portable.h"
+#endif
+
+#ifndef HAS_TRUNCATION
+ALWAYS_INLINE Octets octets_pack(const Ints values[4]) {
+    return octets_narrow_uint8(values[0], values[1], values[2], values[3]);
+}
+
+ALWAYS_INLINE Octets octets_put_in_order(Octets packed) {
+    return packed;
+}
 #endif
 
 #endif

@@ -4,18 +4,28 @@ typedef __m256i Register;
 #define X86(name) _mm256_##name
 #define ACCUMULATE(name, sums, data, weights)                                                      \
     (Ints) _mm256_##name##_avx_epi32((Register)(sums), (Register)(data), (Register)(weights))
-#define IN_EACH_QUARTER(...) ((Ints){__VA_ARGS__, __VA_ARGS__})
-
-ALWAYS_INLINE Register longs_add_by_sign(Register value, Register above_zero, Register below_zero) {
-    __m256d chosen = _mm256_blendv_pd((__m256d)above_zero, (__m256d)below_zero, (__m256d)value);
-    return _mm256_add_epi64(value, (Register)chosen);
-}
-
-ALWAYS_INLINE Ints high_halves(Register a, Register b) {
-    return (Ints)_mm256_shuffle_ps((__m256)a, (__m256)b, 0xDD);
-}
 
 #include "kernels/vector/dot_x86.h"
+
+#define TRUNCATION_IS_A_MODE
+
+static inline unsigned truncation_begin(void) {
+    unsigned state = _mm_getcsr();
+    _mm_setcsr(state | _MM_ROUND_TOWARD_ZERO);
+    return state;
+}
+
+static inline void truncation_end(unsigned state) {
+    _mm_setcsr(state);
+}
+
+ALWAYS_INLINE Floats floats_by_side(Ints value, Ints turn, Floats below, Floats above) {
+    return _mm256_blendv_ps(above, below, (Floats)(value < turn));
+}
+
+ALWAYS_INLINE Ints ints_truncate_sum(Floats a, Floats b, Floats c) {
+    return (Ints)_mm256_cvttps_epi32(_mm256_fmadd_ps(a, b, c));
+}
 
 ALWAYS_INLINE Shorts shorts_load_int8(const void *from) {
     return (Shorts)_mm256_cvtepi8_epi16(_mm_loadu_si128(from));

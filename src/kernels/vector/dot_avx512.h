@@ -4,18 +4,18 @@ typedef __m512i Register;
 #define X86(name) _mm512_##name
 #define ACCUMULATE(name, sums, data, weights)                                                      \
     (Ints) _mm512_##name##_epi32((Register)(sums), (Register)(data), (Register)(weights))
-#define IN_EACH_QUARTER(...) ((Ints){__VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__})
-
-ALWAYS_INLINE Register longs_add_by_sign(Register value, Register above_zero, Register below_zero) {
-    return _mm512_mask_add_epi64(_mm512_add_epi64(value, above_zero), _mm512_movepi64_mask(value),
-                                 value, below_zero);
-}
-
-ALWAYS_INLINE Ints high_halves(Register a, Register b) {
-    return (Ints)_mm512_shuffle_ps((__m512)a, (__m512)b, 0xDD);
-}
 
 #include "kernels/vector/dot_x86.h"
+
+ALWAYS_INLINE Floats floats_by_side(Ints value, Ints turn, Floats below, Floats above) {
+    return _mm512_mask_blend_ps(_mm512_cmpgt_epi32_mask((Register)turn, (Register)value), above,
+                                below);
+}
+
+ALWAYS_INLINE Ints ints_truncate_sum(Floats a, Floats b, Floats c) {
+    Floats sum = _mm512_fmadd_round_ps(a, b, c, _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC);
+    return __builtin_convertvector(sum, Ints);
+}
 
 ALWAYS_INLINE Shorts shorts_load_int8(const void *from) {
     return (Shorts)_mm512_cvtepi8_epi16(_mm256_loadu_si256(from));
@@ -38,7 +38,8 @@ ALWAYS_INLINE Register join_rows(const void *a, const void *b) {
 ALWAYS_INLINE void interleave_quads(const uint8_t *const rows[4], Ints groups[2]) {
     Register upper = join_rows(rows[0], rows[1]), lower = join_rows(rows[2], rows[3]);
     Ints gather = {0, 8, 16, 24, 1, 9, 17, 25, 2, 10, 18, 26, 3, 11, 19, 27};
-    Ints transpose = IN_EACH_QUARTER(0x0C080400, 0x0D090501, 0x0E0A0602, 0x0F0B0703);
+    Ints transpose =
+        0x0C080400 + 0x01010101 * (Ints){0, 1, 2, 3, 0, 1, 2, 3, 0, 1, 2, 3, 0, 1, 2, 3};
 #pragma GCC unroll 2
     for (int i = 0; i < 2; i++, gather += 4) {
         Register gathered = _mm512_permutex2var_epi32(upper, (Register)gather, lower);

@@ -44,22 +44,8 @@ ALWAYS_INLINE void interleave_quads(const uint8_t *const rows[4], Ints groups[2]
 }
 #endif
 
-typedef struct {
-    Ints mantissas, exponents;
-} Scaling;
-
-ALWAYS_INLINE Scaling scaling_from(Ints mantissas, Ints exponents) {
-    return (Scaling){mantissas, exponents};
-}
-
 /* The rounding shift takes ties upward, so a negative value first loses 1. */
-ALWAYS_INLINE Ints ints_scale(Ints sums, const Scaling *by, bool rectified) {
-    Ints high = vqrdmulhq_s32(sums, by->mantissas);
-    return vrshlq_s32(rectified ? high : high + (high >> 31), by->exponents);
-}
-
-ALWAYS_INLINE Octets octets_narrow_scaled(const Ints scaled[4], int16_t offset) {
-    Shorts low = vqaddq_s16(shorts_narrow(scaled[0], scaled[1]), vdupq_n_s16(offset));
-    Shorts high = vqaddq_s16(shorts_narrow(scaled[2], scaled[3]), vdupq_n_s16(offset));
-    return vqmovun_high_s16(vqmovun_s16(low), high);
+ALWAYS_INLINE Ints ints_scale(Ints sums, Ints mantissas, Ints exponents, bool rectified) {
+    Ints high = vqrdmulhq_s32(sums, mantissas);
+    return vrshlq_s32(rectified ? high : high + (high >> 31), exponents);
 }

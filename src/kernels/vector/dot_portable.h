@@ -23,18 +23,8 @@ ALWAYS_INLINE Ints interleave_pairs(const uint8_t *a, const uint8_t *b, uint8_t 
     return (ints_load_uint8(a) | ints_load_uint8(b) << 16) ^ flip * 0x10001;
 }
 
-typedef Multipliers Scaling;
-
-ALWAYS_INLINE Scaling scaling_from(Ints mantissas, Ints exponents) {
-    return multipliers_from(mantissas, exponents, false);
-}
-
-ALWAYS_INLINE Ints ints_scale(Ints sums, const Scaling *by, bool rectified) {
+ALWAYS_INLINE Ints ints_scale(Ints sums, Ints mantissas, Ints exponents, bool rectified) {
     (void)rectified;
-    return ints_multiply(sums, by);
-}
-
-ALWAYS_INLINE Octets octets_narrow_scaled(const Ints scaled[4], int16_t offset) {
-    return octets_narrow_uint8(scaled[0] + offset, scaled[1] + offset, scaled[2] + offset,
-                               scaled[3] + offset);
+    return ints_shift_rounding(ints_multiply_high(sums, mantissas, ints_splat(1 << 30)),
+                               -exponents);
 }

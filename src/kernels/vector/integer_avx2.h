@@ -106,6 +106,8 @@ ALWAYS_INLINE Octets octets_look_up(const ByteTable *table, Octets indices) {
     for (int row = 0; row < 8; row++, rest -= 16) {
         low ^= _mm256_shuffle_epi8(table->rows[row], (__m256i)rest);
         high ^= _mm256_shuffle_epi8(table->rows[row + 8], (__m256i)rest);
+        /* Else the compiler regroups the steps, and runs out of registers. */
+        __asm__("" : "+x"(low), "+x"(high), "+x"(rest));
     }
     return (Octets)_mm256_blendv_epi8(low, high, (__m256i)indices);
 }

@@ -101,7 +101,8 @@ bool arithmetic_of_layer(Arena *arena, const Operator *op, const Layer *layer, b
     if (is_legacy) TRY(check_bias_scale(layer));
     task->filter.type = weights->type == TARE_UINT8 ? TARE_CODES_UINT8 : TARE_CODES_INT8;
     task->filter.zero_point = is_legacy ? weights->quantization.zero_points[0] : 0;
-    task->filter.is_constant = weights->data && (!layer->bias || layer->bias->data);
+    task->has_bias = layer->bias;
+    task->is_constant = weights->data && (!layer->bias || layer->bias->data);
     task->output_channels = (size_t)layer->output_channels;
     return read_multipliers(arena, (const Tensor *[]){layer->input, weights, layer->output},
                             is_legacy, task);
@@ -116,7 +117,7 @@ bool arithmetic_of_batch_product(Arena *arena, const BatchProduct *product, bool
     task->wide = left->type == TARE_INT16;
     task->filter.type = type_codes(right->type);
     task->filter.zero_point = tensor_affine(right).zero_point;
-    task->filter.is_constant = right->data;
+    task->is_constant = right->data;
     task->output_channels = (size_t)product->columns;
     return read_multipliers(arena, (const Tensor *[]){left, right, product->output}, true, task);
 }

@@ -6,7 +6,7 @@
 #define OPS_MATRIX_INTEGER_CONVOLUTION_H
 
 #include "kernels/dot/finish.h"
-#include "kernels/dot/stage.h"
+#include "kernels/dot/slide.h"
 #include "kernels/dot/winograd_shorts.h"
 #include "ops/step.h"
 #include "ops/window.h"
@@ -16,7 +16,6 @@ typedef struct {
     TareCodes type;
     int32_t zero_point;
     ptrdiff_t origin, output_stride, row_stride, column_stride, channel_stride;
-    bool is_constant;   /* and so is the bias */
     bool avoids_lowest; /* no weight is -128 */
 } FilterLayout;
 
@@ -31,6 +30,9 @@ typedef struct {
     int32_t input_zero_point;
     FilterLayout filter;
     TareType bias_type;
+    bool is_constant;           /* the weights and the bias both are */
+    const void *weights, *bias; /* where they are known and the same for every run; else NULL */
+    bool has_bias;
     bool wide;                         /* the sums have 64 bits */
     const TareMultiplier *multipliers; /* by output channel */
     OutputCodes codes;                 /* the input has their type too */
@@ -56,6 +58,7 @@ typedef struct {
     MultiplyFunction *multiply;
     FinishFunction *finish;
     StageFunction *stage; /* if depthwise */
+    SlideFunction *slide; /* or NULL; else it stands for `stage` and `multiply` */
 } Panel;
 
 typedef enum { SPLIT_ROWS, SPLIT_COLUMNS, SPLIT_PANELS } Split;
@@ -70,6 +73,7 @@ typedef struct {
     const MultiplyKernels *multiplying;
     const FinishKernels *finishing;
     const WinogradShortsKernels *winograd; /* NULL unless it is used */
+    const SlideKernels *sliding;           /* likewise */
     bool depthwise;
     DotForm form;
 
@@ -87,6 +91,8 @@ typedef struct {
     Panel *panels;
     size_t panel_count, lanes, widest; /* the last in lanes */
     int32_t *mantissas, *exponents;    /* by lane */
+    int32_t *offsets;                  /* by lane: what its scale needs added to the bias */
+    ScaleValue *scales;                /* SCALE_FIELDS for each lane */
     size_t lane_bytes;                 /* of packed weights */
 
     Split split;
@@ -103,6 +109,9 @@ enum {
 /* The output must not be empty. */
 bool convolution_plan(const Preparation *preparation, const ConvolutionTask *task,
                       Convolution *convolution) MUST_CHECK;
+
+/* The last step of that: chooses how each panel's sums become codes. */
+bool convolution_plan_scales(Arena *arena, Convolution *convolution) MUST_CHECK;
 
 /* Packed weights are a 64-bit slot for each lane's bias, then each panel's [step][lane] groups. */
 size_t convolution_packed_size(const Convolution *convolution);
@@ -125,6 +134,14 @@ void convolution_run(const Convolution *convolution, const ConvolutionCall *call
 
 static inline size_t code_bytes(TareCodes type) {
     return type == TARE_CODES_INT16 ? 2 : 1;
+}
+
+static inline int32_t filter_weight(const FilterLayout *filter, const void *weights,
+                                    ptrdiff_t index) {
+    if (filter->type == TARE_CODES_INT16) return ((const int16_t *)weights)[index];
+    if (filter->type == TARE_CODES_INT8)
+        return ((const int8_t *)weights)[index] - filter->zero_point;
+    return ((const uint8_t *)weights)[index] - filter->zero_point;
 }
 
 static inline size_t staged_length(const StagedAxis *axis, size_t outputs) {

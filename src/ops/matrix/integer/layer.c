@@ -54,7 +54,7 @@ static bool add_phase(const Preparation *preparation, const ConvolutionTask *tas
     size_t packed_size = convolution_packed_size(convolution);
     size_t packing_size = convolution_packing_size(convolution);
     size_t scratch_size = convolution->workspace.size;
-    if (task->filter.is_constant) {
+    if (task->is_constant) {
         SCOPED_ARENA(scratch);
         uint8_t *packing;
         TRY(ALLOCATE(preparation->arena, phase->packed, packed_size));
@@ -141,10 +141,12 @@ bool prepare_integer_layer(const Operator *op, const Layer *layer, const Prepara
     *step = (Step){.run = run_layer, .parameters = own, .packs_constants = !layer->input->data};
     if (!tensor_elements(layer->output)) return true;
 
-    Arena *keeper = task.filter.is_constant ? &scratch : preparation->arena;
+    Arena *keeper = task.is_constant ? &scratch : preparation->arena;
     if (layer->weights->data)
         TRY(constant_weights(keeper, layer->weights, &task.filter, &own->weights));
     if (layer->bias && layer->bias->data) TRY(constant_dense(keeper, layer->bias, &own->bias));
+    task.weights = own->weights;
+    task.bias = own->bias;
     if (layer->kind == LAYER_TRANSPOSED)
         return add_transposed_phases(preparation, &task, own, step);
     step->takes_followers = true;

@@ -16,17 +16,6 @@ size_t convolution_packing_size(const Convolution *plan) {
     return PACKING_TAPS + (plan->winograd ? plan->steps * plan->widest * GROUP_BYTES : 0);
 }
 
-static int32_t weight_at(const FilterLayout *filter, const void *weights, ptrdiff_t index,
-                         size_t half) {
-    if (filter->type == TARE_CODES_INT16) {
-        int32_t weight = ((const int16_t *)weights)[index];
-        return half ? weight >> 8 : weight & UINT8_MAX;
-    }
-    if (filter->type == TARE_CODES_INT8)
-        return ((const int8_t *)weights)[index] - filter->zero_point;
-    return ((const uint8_t *)weights)[index] - filter->zero_point;
-}
-
 /* The usual case, in which a group is neighbouring bytes as they are. */
 static void copy_groups(DotForm form, const int8_t *from, ptrdiff_t stride, size_t count,
                         uint32_t *to) {
@@ -56,7 +45,8 @@ static void pack_step(const Convolution *plan, const Panel *panel, const void *w
         to[lane] = 0;
         for (size_t i = 0; i < group.count; i++) {
             int32_t weight =
-                weight_at(filter, weights, first + (ptrdiff_t)i * plan->group_stride, half);
+                filter_weight(filter, weights, first + (ptrdiff_t)i * plan->group_stride);
+            if (weight_halves(plan) == 2) weight = half ? weight >> 8 : weight & UINT8_MAX;
             to[lane] |= ((uint32_t)weight & ((1U << bits) - 1)) << i * bits;
         }
     }
@@ -90,7 +80,8 @@ static void pack_bias(const Convolution *plan, const Panel *panel, const void *b
         if (plan->task.wide)
             ((int64_t *)packed)[panel->lane + i] = value;
         else
-            ((uint32_t *)packed)[panel->lane + i] = (uint32_t)(value - sums[i]);
+            ((uint32_t *)packed)[panel->lane + i] =
+                (uint32_t)(value - sums[i] + plan->offsets[panel->lane + i]);
     }
 }
 

@@ -76,20 +76,18 @@ static bool suits_winograd(const Convolution *plan) {
     size_t largest = task->codes.type == TARE_CODES_INT8 ? 128 : 255;
     size_t largest_sum = WINOGRAD_TAPS * task->input_channels * largest * largest;
     return plan->form == FORM_SHORTS && task->codes.type != TARE_CODES_INT16 && task->groups == 1 &&
-           task->filter.is_constant && !memcmp(&plan->rows, &plain, sizeof plain) &&
+           task->is_constant && !memcmp(&plan->rows, &plain, sizeof plain) &&
            !memcmp(&plan->columns, &plain, sizeof plain) && task->input_channels >= 8 &&
            task->window.rows.output >= 4 && task->window.columns.output >= 4 &&
            4 * largest_sum <= INT32_MAX;
 }
 
-static FinishFunction *choose_finish(const Convolution *plan, const Panel *panel, int size) {
-    const OutputCodes *codes = &plan->task.codes;
-    if (plan->task.wide) return plan->finishing->wide;
-    if (codes->type == TARE_CODES_INT16 || codes->single_rounding) return plan->finishing->general;
-    for (size_t lane = panel->lane; lane < panel->lane + panel->channels; lane++)
-        if (plan->exponents[lane] >= 0) return plan->finishing->general;
-    return codes->low == codes->zero_point ? plan->finishing->rectified[size]
-                                           : plan->finishing->two_sided[size];
+static bool suits_sliding(const Convolution *plan) {
+    const WindowAxis *rows = &plan->task.window.rows, *columns = &plan->task.window.columns;
+    return plan->depthwise && plan->task.codes.type != TARE_CODES_INT16 &&
+           (plan->form == FORM_BYTES) == plan->multiplying->has_byte_dot && rows->taps == 3 &&
+           columns->taps == 3 && rows->dilation == 1 && columns->dilation == 1 &&
+           rows->stride == columns->stride && rows->stride <= 2;
 }
 
 static StageFunction *choose_interleaving(const Convolution *plan, const StageKernels *staging,
@@ -110,17 +108,13 @@ static void add_panel(Convolution *plan, const StageKernels *staging, size_t cha
     size_t width = kernels->lanes << size;
     Panel *panel = &plan->panels[plan->panel_count++];
     *panel = (Panel){channel, MIN(width, end - channel), (size_t)1 << size, plan->lanes};
-    for (size_t i = 0; i < width; i++) {
-        TareMultiplier multiplier = {0};
-        if (i < panel->channels) multiplier = plan->task.multipliers[channel + i];
-        plan->mantissas[plan->lanes] = multiplier.mantissa;
-        plan->exponents[plan->lanes++] = multiplier.mantissa ? multiplier.exponent : -1;
-    }
+    plan->lanes += width;
     plan->widest = MAX(plan->widest, width);
-    panel->finish = choose_finish(plan, panel, size);
     panel->multiply =
         (plan->depthwise ? kernels->depthwise[plan->form] : kernels->dense[plan->form])[size];
     if (plan->depthwise) panel->stage = choose_interleaving(plan, staging, size);
+    if (plan->sliding)
+        panel->slide = plan->sliding->by_stride[plan->task.window.rows.stride - 1][size];
 }
 
 static bool plan_panels(Arena *arena, Convolution *plan, const StageKernels *staging) {
@@ -128,8 +122,6 @@ static bool plan_panels(Arena *arena, Convolution *plan, const StageKernels *sta
     size_t groups = plan->depthwise ? 1 : task->groups, outputs = task->output_channels / groups;
     size_t vectors = groups * divide_up(outputs, plan->multiplying->lanes);
     TRY(ALLOCATE(arena, plan->panels, vectors));
-    TRY(ALLOCATE(arena, plan->mantissas, vectors * plan->multiplying->lanes));
-    TRY(ALLOCATE(arena, plan->exponents, vectors * plan->multiplying->lanes));
     size_t group_bytes = task->input_channels / groups * GROUP_BYTES / group_length(plan);
     for (size_t group = 0, channel = 0; group < groups; group++) {
         while (channel < (group + 1) * outputs) {
@@ -152,6 +144,7 @@ static size_t block_pixels(const Convolution *plan) {
     const ConvolutionTask *task = &plan->task;
     size_t bytes = plan->patch.staged_column_bytes * MIN(plan->rows.step, plan->rows.taps + 1) *
                    MIN(plan->columns.step, plan->columns.taps + 1);
+    if (plan->sliding) return STRIP_VECTORS * plan->multiplying->lanes / plan->widest;
     if (plan->depthwise) return FIRST_CACHE_BUDGET / bytes;
     if (plan->winograd) bytes = 4 * (bytes + plan->widest * GROUP_BYTES);
     size_t weights = task->output_channels * task->input_channels / task->groups * GROUP_BYTES /
@@ -172,13 +165,14 @@ static size_t block_side(const StagedAxis *axis, size_t outputs, size_t wanted, 
 static void plan_blocks(Convolution *plan) {
     const Window *window = &plan->task.window;
     size_t pixels = block_pixels(plan), columns = (size_t)window->columns.output;
-    size_t multiple = plan->winograd ? 2 : 1, wanted = pixels / multiple;
-    if (window->rows.output > 1 && plan->depthwise) wanted = DEPTHWISE_BLOCK_COLUMNS;
+    size_t multiple = plan->winograd ? 2 : 1, wanted = pixels / (plan->sliding ? 2 : multiple);
+    if (window->rows.output > 1 && plan->depthwise && !plan->sliding)
+        wanted = DEPTHWISE_BLOCK_COLUMNS;
     bool is_long_row = window->rows.output == 1 && columns > wanted;
     plan->block_columns =
         block_side(&plan->columns, columns, wanted, is_long_row ? 2 * COLUMNS_IN_PART : multiple);
     plan->block_rows = block_side(&plan->rows, (size_t)window->rows.output,
-                                  pixels / plan->block_columns, multiple);
+                                  pixels / plan->block_columns, plan->sliding ? 2 : multiple);
 }
 
 static bool plan_staging(Arena *arena, Convolution *plan, const StageKernels *staging) {
@@ -268,7 +262,8 @@ static void plan_parts(Convolution *plan) {
     size_t rows = (size_t)task->window.batches * (size_t)task->window.rows.output;
     plan->split = rows > 1 ? SPLIT_ROWS : SPLIT_COLUMNS;
     plan->parts = rows > 1 ? rows : divide_up(pixels, COLUMNS_IN_PART);
-    if (plan->winograd && task->window.batches == 1) plan->parts = divide_up(rows, 2);
+    if ((plan->winograd || plan->sliding) && task->window.batches == 1 && rows > 1)
+        plan->parts = divide_up(rows, 2);
     size_t weights = plan->lanes * plan->lane_bytes;
     size_t activations = pixels * (task->input_channels + task->output_channels);
     bool is_heavy = weights > SECOND_CACHE_BUDGET && weights > 4 * activations;
@@ -290,9 +285,9 @@ static size_t reserve(Workspace *workspace, size_t bytes) {
 static void plan_workspace(Convolution *plan) {
     Workspace *space = &plan->workspace;
     size_t pixels = plan->block_rows * plan->block_columns;
-    size_t sums =
-        MAX(plan->winograd ? pixels * plan->widest : 0, STRIP_VECTORS * plan->multiplying->lanes) +
-        4 * plan->multiplying->lanes;
+    size_t sums = MAX(plan->winograd || plan->sliding ? pixels * plan->widest : 0,
+                      STRIP_VECTORS * plan->multiplying->lanes) +
+                  4 * plan->multiplying->lanes;
     reserve(space, staged_length(&plan->rows, plan->block_rows) * plan->patch.staged_row_bytes);
     space->sources = reserve(space, pixels * sizeof(uint32_t));
     space->targets = reserve(space, pixels * sizeof(uint32_t));
@@ -320,10 +315,11 @@ bool convolution_plan(const Preparation *preparation, const ConvolutionTask *tas
     plan->rows = staged_axis(&plan->task.window.rows, plan->depthwise ? group_length(plan) : 1);
     plan->columns = staged_axis(&plan->task.window.columns, 1);
     if (suits_winograd(plan)) plan->winograd = DOT_KERNELS(winograd_shorts_kernels, backend);
+    if (suits_sliding(plan)) plan->sliding = DOT_KERNELS(slide_kernels, backend);
     const StageKernels *staging = DOT_KERNELS(stage_kernels, backend);
     TRY(plan_panels(preparation->arena, plan, staging));
     TRY(plan_staging(preparation->arena, plan, staging) && plan_steps(preparation->arena, plan));
     plan_parts(plan);
     plan_workspace(plan);
-    return true;
+    return convolution_plan_scales(preparation->arena, plan);
 }

@@ -86,10 +86,10 @@ static Product product_of(const Walk *walk, const Panel *panel) {
 static void finish(const Walk *walk, const Panel *panel, void *sums, size_t first, size_t pixels) {
     const Convolution *plan = walk->plan;
     const OutputCodes *codes = &plan->task.codes;
-    panel->finish(&(Results){sums, pixels, panel->vectors, panel->channels,
-                             plan->mantissas + panel->lane, plan->exponents + panel->lane, codes,
-                             walk->output + panel->channel * code_bytes(codes->type),
-                             walk->targets + first});
+    panel->finish(
+        &(Results){sums, pixels, panel->vectors, panel->channels, plan->mantissas + panel->lane,
+                   plan->exponents + panel->lane, plan->scales + SCALE_FIELDS * panel->lane, codes,
+                   walk->output + panel->channel * code_bytes(codes->type), walk->targets + first});
 }
 
 /* 64-bit sums, from 32-bit sums of a few steps each. */
@@ -167,10 +167,15 @@ static void run_block(Walk *walk) {
     }
     const uint8_t *image = walk->patch.image;
     for (const Panel *panel = walk->first_panel; panel < walk->end_panel; panel++) {
-        if (plan->depthwise) {
+        if (plan->depthwise)
             walk->patch.image = image + panel->channel * code_bytes(plan->task.codes.type);
-            panel->stage(&walk->patch);
+        if (panel->slide) {
+            Product product = product_of(walk, panel);
+            panel->slide(&walk->patch, walk->rows, walk->columns, &product);
+            finish(walk, panel, product.sums, 0, walk->rows * walk->columns);
+            continue;
         }
+        if (plan->depthwise) panel->stage(&walk->patch);
         run_panel(walk, panel);
     }
 }
@@ -200,7 +205,9 @@ static void run_image(Walk *walk, size_t batch, Range rows, Range columns) {
             list_pixels(walk, MIN(plan->block_rows, rows.end - row),
                         MIN(plan->block_columns, columns.end - column));
             locate_block(walk, batch, row, column);
+            unsigned state = plan->finishing->begin ? plan->finishing->begin() : 0;
             run_block(walk);
+            if (plan->finishing->end) plan->finishing->end(state);
             if (walk->rows == 1)
                 report_finished(walk, batch, row, (Range){column, column + walk->columns});
         }

@@ -1,0 +1,160 @@
+/* Chooses how each panel's sums become codes, and proves the float form exact where it is used.
+ *
+ * On either side of zero the runtimes' roundings add up to floor((sum * mantissa + nudge) /
+ * 2^shift). Moving whole multiples of the mantissa from the nudge into the bias leaves a small
+ * rest, and puts the sums that matter between 0 and 2^24, where floats are exact. The mantissa is
+ * split into a float and a remainder. The last multiply-add truncates, so it loses nothing that the
+ * floor would keep; all the error is in the remainder's term, and it changes no code unless a sum
+ * comes that close to a step. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/numbers.h"
+#include "graph/values.h"
+#include "ops/matrix/integer/convolution.h"
+
+enum {
+    LARGEST_SHIFT = 46, /* 256 codes then span at most 2^24 sums */
+    FINE_BITS = 7,      /* of the mantissa that a float cannot hold */
+    /* The rest is under 2^31, so its float is within 64; the term is under 2^32, so within 256. */
+    TERM_ERROR = 64 + 256,
+    LARGEST_CODE = 255, /* and the largest distance from a zero point */
+};
+
+typedef struct {
+    float coarse, fine, above, below;
+    int32_t offset;
+    bool is_two_sided;
+} FloatScale;
+
+/* Whether any sum x, for any of 256 steps k, has x * mantissa + rest near k * 2^shift. */
+static bool comes_near_a_step(int64_t mantissa, int64_t rest, int shift) {
+    typedef int32_t Four __attribute__((vector_size(16)));
+    int64_t modulus = llabs(mantissa), step = (INT64_C(1) << shift) % modulus;
+    Four distances, near = {0};
+    for (int k = 0; k < 4; k++)
+        distances[k] = (int32_t)((k * step - rest + TERM_ERROR + 4 * modulus) % modulus);
+    int32_t back = (int32_t)(modulus - 4 * step % modulus);
+    for (int k = 0; k <= LARGEST_CODE; k += 4) {
+        near |= distances <= 2 * TERM_ERROR;
+        distances -= back;
+        distances += (distances >> 31) & (int32_t)modulus;
+    }
+    return near[0] | near[1] | near[2] | near[3];
+}
+
+static int32_t exact_code(const OutputCodes *codes, TareMultiplier multiplier, int64_t sum) {
+    int64_t code =
+        (codes->single_rounding ? tare_multiply_single : tare_multiply)((int32_t)sum, multiplier);
+    return (int32_t)CLAMP(code + codes->zero_point, codes->low, codes->high);
+}
+
+static int64_t sum_of_magnitudes(const Convolution *plan, size_t channel) {
+    const FilterLayout *filter = &plan->task.filter;
+    int64_t sum = 0;
+    for (const WeightGroup *group = plan->weight_groups; group < plan->weight_groups + plan->steps;
+         group++) {
+        ptrdiff_t first = group->first + (ptrdiff_t)channel * filter->output_stride;
+        for (ptrdiff_t i = 0; i < (ptrdiff_t)group->count; i++)
+            sum += abs(filter_weight(filter, plan->task.weights, first + i * plan->group_stride));
+    }
+    return sum;
+}
+
+/* A channel with so small a multiplier is dead, as a rule: its code never changes. */
+static bool scale_as_constant(const Convolution *plan, size_t channel, int64_t bias,
+                              FloatScale *scale) {
+    const ConvolutionTask *task = &plan->task;
+    TareMultiplier multiplier = task->multipliers[channel];
+    if (multiplier.mantissa && !task->weights) return false;
+    int64_t reach = multiplier.mantissa ? LARGEST_CODE * sum_of_magnitudes(plan, channel) : 0;
+    if (llabs(bias) + reach > INT32_MAX) return false;
+    int32_t code = exact_code(&task->codes, multiplier, bias - reach);
+    *scale = (FloatScale){.above = (float)(code - task->codes.low),
+                          .below = (float)(code - task->codes.low)};
+    return code == exact_code(&task->codes, multiplier, bias + reach);
+}
+
+static bool scale_channel(const Convolution *plan, size_t channel, FloatScale *scale) {
+    const ConvolutionTask *task = &plan->task;
+    const OutputCodes *codes = &task->codes;
+    int64_t bias = task->bias ? integer_at(task->bias_type, task->bias, channel) : 0;
+    int64_t mantissa = task->multipliers[channel].mantissa, half = INT64_C(1) << 30;
+    int exponent = task->multipliers[channel].exponent, shift = 31 - exponent;
+    if (!mantissa || shift > LARGEST_SHIFT) return scale_as_constant(plan, channel, bias, scale);
+
+    /* The first of two roundings moves a result 2^30 away from zero. */
+    bool rounds_twice = !codes->single_rounding && exponent < 0;
+    bool is_two_sided = rounds_twice && codes->low < codes->zero_point;
+    int64_t nudge = (INT64_C(1) << (shift - 1)) * (1 + 2 * (codes->zero_point - codes->low));
+    if (rounds_twice && !is_two_sided) nudge += half;
+    int64_t offset = llround((double)nudge / (double)mantissa), rest = nudge - offset * mantissa;
+    int64_t above = rest + (is_two_sided ? half : 0), below = rest - (is_two_sided ? half : 0);
+
+    int64_t products = (int64_t)plan->steps * (plan->form == FORM_BYTES ? 4 : 2);
+    int64_t largest_sum = llabs(bias) + products * LARGEST_CODE * LARGEST_CODE + llabs(offset);
+    if (largest_sum > INT32_MAX >> MAX(exponent, 0) || (is_two_sided && mantissa < 0)) return false;
+
+    int64_t fine = mantissa % (1 << FINE_BITS);
+    float unit = 1 / (float)(INT64_C(1) << shift);
+    *scale = (FloatScale){(float)(mantissa - fine) * unit,
+                          (float)fine * unit,
+                          (float)above * unit,
+                          (float)below * unit,
+                          (int32_t)offset,
+                          is_two_sided};
+    if (!fine && rest % (1 << FINE_BITS) == 0) return true; /* nothing is rounded */
+    return !comes_near_a_step(mantissa, above, shift) &&
+           !(is_two_sided && comes_near_a_step(mantissa, below, shift));
+}
+
+static FinishFunction *finish_with_floats(Convolution *plan, const Panel *panel, int size) {
+    size_t width = panel->vectors * plan->multiplying->lanes;
+    bool is_two_sided = false;
+    for (size_t i = 0; i < panel->channels; i++) {
+        FloatScale scale;
+        if (!scale_channel(plan, panel->channel + i, &scale)) return plan->finishing->general;
+        ScaleValue *to = plan->scales + SCALE_FIELDS * panel->lane + i;
+        to[SCALE_COARSE * width].real = scale.coarse;
+        to[SCALE_FINE * width].real = scale.fine;
+        to[SCALE_ABOVE * width].real = scale.above;
+        to[SCALE_BELOW * width].real = scale.below;
+        to[SCALE_TURN * width].whole = scale.offset;
+        is_two_sided |= scale.is_two_sided;
+    }
+    for (size_t i = 0; i < panel->channels; i++)
+        plan->offsets[panel->lane + i] =
+            plan->scales[SCALE_FIELDS * panel->lane + SCALE_TURN * width + i].whole;
+    return is_two_sided ? plan->finishing->two_sided[size] : plan->finishing->one_sided[size];
+}
+
+static FinishFunction *choose_finish(Convolution *plan, const Panel *panel) {
+    const ConvolutionTask *task = &plan->task;
+    const FinishKernels *kernels = plan->finishing;
+    int size = __builtin_ctzl(panel->vectors);
+    if (task->wide) return kernels->wide;
+    if (task->codes.type == TARE_CODES_INT16) return kernels->general;
+    if (kernels->takes_scales)
+        return task->bias || !task->has_bias ? finish_with_floats(plan, panel, size)
+                                             : kernels->general;
+    for (size_t lane = panel->lane; lane < panel->lane + panel->channels; lane++)
+        if (plan->exponents[lane] >= 0 || task->codes.single_rounding) return kernels->general;
+    return task->codes.low == task->codes.zero_point ? kernels->one_sided[size]
+                                                     : kernels->two_sided[size];
+}
+
+bool convolution_plan_scales(Arena *arena, Convolution *plan) {
+    TRY(ALLOCATE(arena, plan->mantissas, plan->lanes) &&
+        ALLOCATE(arena, plan->exponents, plan->lanes));
+    TRY(ALLOCATE(arena, plan->offsets, plan->lanes) &&
+        ALLOCATE(arena, plan->scales, SCALE_FIELDS * plan->lanes));
+    for (Panel *panel = plan->panels; panel < plan->panels + plan->panel_count; panel++) {
+        for (size_t i = 0; i < panel->channels; i++) {
+            TareMultiplier multiplier = plan->task.multipliers[panel->channel + i];
+            plan->mantissas[panel->lane + i] = multiplier.mantissa;
+            plan->exponents[panel->lane + i] = multiplier.mantissa ? multiplier.exponent : -1;
+        }
+        panel->finish = choose_finish(plan, panel);
+    }
+    return true;
+}
