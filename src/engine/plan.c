@@ -27,9 +27,10 @@ bool plan_create(Arena *arena, const Graph *graph, const PlanOptions *options, P
     if (options->mode == PLAN_FUSED) TRY(plan_offer_borders(arena, plan));
     TRY(pool_for(options->pool, plan->stage_count, prepare_stage, plan));
     if (options->mode == PLAN_FUSED) TRY(plan_fuse(arena, plan));
-    for (const Stage *stage = plan->stages; stage < plan->stages + plan->stage_count; stage++) {
+    for (Stage *stage = plan->stages; stage < plan->stages + plan->stage_count; stage++) {
         reserve_scratch(plan, stage);
-        plan->most_operands = MAX(plan->most_operands, stage->inputs.count + stage->outputs.count);
+        stage->first_operand = plan->operand_count;
+        plan->operand_count += stage->inputs.count + stage->outputs.count;
     }
     TRY(control_plan(arena, graph, options, &plan->control));
     *created = plan;

@@ -16,8 +16,8 @@ struct Plan {
     size_t stage_count;
     size_t *offsets; /* by tensor index, into a runner's memory; NO_OFFSET for constants */
     size_t memory_size;
-    size_t scratch_size; /* for each thread */
-    size_t most_operands;
+    size_t scratch_size;  /* for each thread */
+    size_t operand_count; /* of all stages */
 };
 
 /* Before the stages of a fused plan are prepared: offers each PAD to the convolution after it. */

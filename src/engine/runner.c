@@ -14,8 +14,8 @@ struct Runner {
     uint8_t *memory;
     void **addresses; /* by tensor index */
     void **inputs;
-    void **operands; /* of the stage that each thread is running */
-    size_t operands_stride;
+    void **operands;    /* each stage's inputs and outputs */
+    bool operands_move; /* since tensors can be bound, or constants replaced */
     Arena *scratch_arena;
     uint8_t *scratch;
     size_t scratch_size;
@@ -37,6 +37,19 @@ static bool fit_scratch(Runner *runner) {
     return runner->scratch;
 }
 
+static void find_operands(Runner *runner, size_t first, size_t end) {
+    for (const Stage *stage = runner->plan->stages + first; stage < runner->plan->stages + end;
+         stage++) {
+        void **operand = runner->operands + stage->first_operand;
+        for (size_t i = 0; i < stage->inputs.count; i++) {
+            const Tensor *input = stage->inputs.items[i];
+            *operand++ = input && !input->data ? runner_tensor(runner, input) : stage->constants[i];
+        }
+        for (size_t i = 0; i < stage->outputs.count; i++)
+            *operand++ = runner_tensor(runner, stage->outputs.items[i]);
+    }
+}
+
 bool runner_create(Arena *arena, const Plan *plan, Pool *pool, Runner **created) {
     const Graph *graph = plan->graph;
     Runner *runner;
@@ -45,8 +58,7 @@ bool runner_create(Arena *arena, const Plan *plan, Pool *pool, Runner **created)
     TRY(ALLOCATE(arena, runner->memory, plan->memory_size));
     TRY(ALLOCATE(arena, runner->addresses, graph->tensor_count));
     TRY(ALLOCATE(arena, runner->inputs, graph->inputs.count));
-    runner->operands_stride = round_up(plan->most_operands, ARENA_ALIGNMENT / sizeof(void *));
-    TRY(ALLOCATE(arena, runner->operands, runner->threads * runner->operands_stride));
+    TRY(ALLOCATE(arena, runner->operands, plan->operand_count));
     TRY((runner->scratch_arena = arena_child(arena)) && fit_scratch(runner));
     for (size_t i = 0; i < graph->tensor_count; i++)
         runner->addresses[i] = planned_address(runner, graph->tensors[i]);
@@ -56,6 +68,8 @@ bool runner_create(Arena *arena, const Plan *plan, Pool *pool, Runner **created)
         runner->inputs[i] = runner_tensor(runner, input);
     }
     TRY(control_create(arena, plan->control, pool, &runner->control));
+    runner->operands_move = plan->options.mode != PLAN_FUSED;
+    find_operands(runner, 0, plan->stage_count);
     runner_reset(runner);
     *created = runner;
     return true;
@@ -70,6 +84,7 @@ void *const *runner_inputs(const Runner *runner) {
 }
 
 void runner_bind(Runner *runner, const Tensor *tensor, void *memory) {
+    runner->operands_move = true;
     runner->addresses[tensor->index] = memory ? memory : planned_address(runner, tensor);
     TensorList inputs = runner->plan->graph->inputs;
     for (size_t i = 0; i < inputs.count; i++)
@@ -99,22 +114,15 @@ static size_t count_shares(void *context, size_t index) {
 static bool run_share(void *context, size_t index, size_t share, int worker) {
     Runner *runner = context;
     const Stage *stage = &runner->plan->stages[index];
-    void **inputs = runner->operands + (size_t)worker * runner->operands_stride;
-    void **outputs = inputs + stage->inputs.count;
-    for (size_t i = 0; i < stage->inputs.count; i++) {
-        const Tensor *input = stage->inputs.items[i];
-        inputs[i] = input && !input->data ? runner_tensor(runner, input) : stage->constants[i];
-    }
-    for (size_t i = 0; i < stage->outputs.count; i++)
-        outputs[i] = runner_tensor(runner, stage->outputs.items[i]);
+    void **inputs = runner->operands + stage->first_operand;
     const Step *step = &stage->step;
     size_t shares = count_shares(runner, index);
     unsigned notices = 0;
     Call call = {.inputs = inputs,
-                 .outputs = outputs,
+                 .outputs = inputs + stage->inputs.count,
                  .scratch = runner->scratch + (size_t)worker * runner->scratch_size,
-                 .first_part = step->parts * share / shares,
-                 .end_part = step->parts * (share + 1) / shares,
+                 .first_part = share ? step->parts * share / shares : 0,
+                 .end_part = share + 1 < shares ? step->parts * (share + 1) / shares : step->parts,
                  .notices = &notices,
                  .followers = stage->followers.count ? &stage->followers : NULL};
     TRY(step->run(step->parameters, &call) || fail_in_operator(stage->op));
@@ -124,6 +132,7 @@ static bool run_share(void *context, size_t index, size_t share, int worker) {
 }
 
 static bool run_stages(Runner *runner, size_t first, size_t end) {
+    if (runner->operands_move) find_operands(runner, first, end);
     return pool_run_phases(runner->pool, &(Phases){first, end, count_shares, run_share, runner});
 }
 

@@ -12,6 +12,7 @@ typedef struct {
                       /* The operator's own, unless others were fused into it. */
     TensorList inputs, outputs;
     const Border *border; /* on offer to the step; or NULL */
+    size_t first_operand; /* its place among the operands of all stages */
     Followers followers;
     const Operator **operators; /* `op`, then those fused into it */
     size_t operator_count;

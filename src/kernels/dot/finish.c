@@ -53,6 +53,15 @@ ALWAYS_INLINE Octets to_codes(Octets packed, Octets span, Octets low) {
     return octets_put_in_order(octets_min(packed, span) + low);
 }
 
+/* The pixels from `first` on, which are `width` apart in memory, whence any piece can be loaded. */
+__attribute__((noinline)) static void scatter_pieces(const Results *given, size_t first,
+                                                     const uint8_t *pieces, size_t width) {
+    const Results results = *given;
+    for (size_t pixel = first; pixel < results.pixels; pixel++, pieces += width)
+        octets_store_part(results.output + results.targets[pixel], octets_load(pieces),
+                          results.channels);
+}
+
 ALWAYS_INLINE void scatter(const Results *given, size_t vectors) {
     const Results results = *given;
     const Octets low = (Octets){0} + (uint8_t)results.codes->low;
@@ -65,13 +74,11 @@ ALWAYS_INLINE void scatter(const Results *given, size_t vectors) {
         UNROLLED for (size_t i = 0; i < together; i++) memcpy(
             results.output + results.targets[pixel + i], (uint8_t *)&codes + i * width, width);
     }
-    /* The rest go through memory, whence any piece can be loaded. */
-    const uint8_t *piece = (uint8_t *)packed;
+    if (pixel == results.pixels) return;
+    Octets *rest = packed;
     for (size_t next = pixel; next < results.pixels; next += together, packed++)
         *packed = to_codes(*packed, span, low);
-    for (; pixel < results.pixels; pixel++, piece += width)
-        octets_store_part(results.output + results.targets[pixel], octets_load(piece),
-                          results.channels);
+    scatter_pieces(given, pixel, (const uint8_t *)rest, width);
 }
 
 /* Two short loops beat one whose chain of instructions outgrows the CPU's queues. */

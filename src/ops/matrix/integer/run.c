@@ -14,7 +14,7 @@ typedef struct {
     const Panel *first_panel, *end_panel;
     uint32_t *sources, *targets; /* for each pixel of a block of this shape */
     size_t rows, columns;
-    Patch patch;
+    Patch *patch;
     uint8_t *output; /* the block's */
 } Walk;
 
@@ -57,7 +57,7 @@ static void locate_block(Walk *walk, size_t batch, size_t row, size_t column) {
     size_t odd = plan->winograd ? 1 : 0; /* whole tiles are staged */
     size_t columns = staged_length(&plan->columns, walk->columns + (walk->columns & odd));
     int64_t left = window_source(&window->columns, (int32_t)column, 0);
-    Patch *patch = &walk->patch;
+    Patch *patch = walk->patch;
     patch->top = window_source(&window->rows, (int32_t)row, 0);
     patch->rows = staged_length(&plan->rows, walk->rows + (walk->rows & odd));
     patch->before = columns_before(plan, left, 0, columns);
@@ -71,7 +71,7 @@ static void locate_block(Walk *walk, size_t batch, size_t row, size_t column) {
                    row * output->row_stride + column * output->pixel_stride;
 }
 
-static Product product_of(const Walk *walk, const Panel *panel) {
+static inline Product product_of(const Walk *walk, const Panel *panel) {
     const Convolution *plan = walk->plan;
     const ConvolutionCall *call = walk->call;
     return (Product){.staged = call->scratch + panel->staged_offset,
@@ -83,7 +83,8 @@ static Product product_of(const Walk *walk, const Panel *panel) {
                      .sums = (int32_t *)(call->scratch + plan->workspace.sums)};
 }
 
-static void finish(const Walk *walk, const Panel *panel, void *sums, size_t first, size_t pixels) {
+static inline void finish(const Walk *walk, const Panel *panel, void *sums, size_t first,
+                          size_t pixels) {
     const Convolution *plan = walk->plan;
     const OutputCodes *codes = &plan->task.codes;
     panel->finish(
@@ -137,7 +138,7 @@ static void run_winograd(const Walk *walk) {
     size_t tiles = divide_up(walk->rows, 2) * divide_up(walk->columns, 2);
     size_t pixel_bytes = plan->patch.staged_column_bytes;
     WinogradBlock in = {walk->rows, walk->columns, plane_stride(tiles * pixel_bytes)}, out = in;
-    plan->winograd->transform_input(&in, walk->patch.staged, plan->patch.staged_row_bytes,
+    plan->winograd->transform_input(&in, walk->patch->staged, plan->patch.staged_row_bytes,
                                     pixel_bytes, inputs);
     for (const Panel *panel = walk->first_panel; panel < walk->end_panel; panel++) {
         size_t width = panel->vectors * plan->multiplying->lanes;
@@ -160,22 +161,22 @@ static void run_winograd(const Walk *walk) {
 
 static void run_block(Walk *walk) {
     const Convolution *plan = walk->plan;
-    if (!plan->depthwise) plan->stage(&walk->patch);
+    if (!plan->depthwise) plan->stage(walk->patch);
     if (plan->winograd) {
         run_winograd(walk);
         return;
     }
-    const uint8_t *image = walk->patch.image;
+    const uint8_t *image = walk->patch->image;
     for (const Panel *panel = walk->first_panel; panel < walk->end_panel; panel++) {
         if (plan->depthwise)
-            walk->patch.image = image + panel->channel * code_bytes(plan->task.codes.type);
+            walk->patch->image = image + panel->channel * code_bytes(plan->task.codes.type);
         if (panel->slide) {
             Product product = product_of(walk, panel);
-            panel->slide(&walk->patch, walk->rows, walk->columns, &product);
+            panel->slide(walk->patch, walk->rows, walk->columns, &product);
             finish(walk, panel, product.sums, 0, walk->rows * walk->columns);
             continue;
         }
-        if (plan->depthwise) panel->stage(&walk->patch);
+        if (plan->depthwise) panel->stage(walk->patch);
         run_panel(walk, panel);
     }
 }
@@ -216,26 +217,30 @@ static void run_image(Walk *walk, size_t batch, Range rows, Range columns) {
 }
 
 /* The call's share of `count` things, if they are what the convolution is split by. */
-static Range share_of(const Walk *walk, Split split, size_t count, size_t in_part) {
-    if (walk->plan->split != split) return (Range){0, count};
-    return (Range){walk->call->first_part * in_part, MIN(walk->call->end_part * in_part, count)};
+static Range share_of(const Convolution *plan, const ConvolutionCall *call, Split split,
+                      size_t count, size_t in_part) {
+    if (plan->split != split) return (Range){0, count};
+    return (Range){call->first_part * in_part, MIN(call->end_part * in_part, count)};
 }
 
 void convolution_run(const Convolution *plan, const ConvolutionCall *call) {
     const Window *window = &plan->task.window;
+    Range panels = share_of(plan, call, SPLIT_PANELS, plan->panel_count, 1);
+    Patch patch = plan->patch;
+    patch.staged = call->scratch;
     Walk walk = {.plan = plan,
                  .call = call,
+                 .first_panel = plan->panels + panels.first,
+                 .end_panel = plan->panels + panels.end,
                  .sources = (uint32_t *)(call->scratch + plan->workspace.sources),
                  .targets = (uint32_t *)(call->scratch + plan->workspace.targets),
-                 .patch = plan->patch};
-    walk.patch.staged = call->scratch;
-    Range panels = share_of(&walk, SPLIT_PANELS, plan->panel_count, 1);
-    walk.first_panel = plan->panels + panels.first;
-    walk.end_panel = plan->panels + panels.end;
+                 .patch = &patch};
     size_t height = (size_t)window->rows.output, all_rows = (size_t)window->batches * height;
-    Range rows = share_of(&walk, SPLIT_ROWS, all_rows, plan->parts < all_rows ? 2 : 1);
-    Range columns = share_of(&walk, SPLIT_COLUMNS, (size_t)window->columns.output, COLUMNS_IN_PART);
-    for (size_t batch = rows.first / height, top; (top = batch * height) < rows.end; batch++)
+    Range rows = share_of(plan, call, SPLIT_ROWS, all_rows, plan->parts < all_rows ? 2 : 1);
+    Range columns =
+        share_of(plan, call, SPLIT_COLUMNS, (size_t)window->columns.output, COLUMNS_IN_PART);
+    for (size_t batch = rows.first < height ? 0 : rows.first / height, top;
+         (top = batch * height) < rows.end; batch++)
         run_image(&walk, batch, (Range){MAX(rows.first, top) - top, MIN(rows.end - top, height)},
                   columns);
 }
