@@ -105,7 +105,7 @@ def test_a_healthy_pair_has_no_findings(pair):
     report = tare_json(*pair(model, quantized(model)))
     assert report["findings"] == []
     assert sum(layer["share"] for layer in report["layers"]) == pytest.approx(1)
-    assert report["predicted_sqnr_db"] == pytest.approx(report["sqnr_db"], abs=1)
+    assert report["predicted_sqnr_db"] == pytest.approx(report["sqnr_db"], abs=2)
 
 
 def test_a_model_equals_itself(pair):

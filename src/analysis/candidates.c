@@ -170,7 +170,9 @@ static const Tensor *past_levelling(const Graph *graph, const Tensor *input) {
     size_t length = strlen(input->name);
     for (const Tensor *tensor = input; tensor->type == TARE_FLOAT32;) {
         const Operator *op = graph_sole_consumer(graph, tensor);
-        if (!op || (op->code != OP_MUL && op->code != OP_ADD) || !op->inputs.items[1]->data) break;
+        if (!op || (op->code != OP_MUL && op->code != OP_ADD && op->code != OP_SUB) ||
+            !op->inputs.items[1]->data)
+            break;
         tensor = op->outputs.items[0];
         if (strncmp(tensor->name, input->name, length) != 0 || tensor->name[length] != '/') break;
         Twin twin = twin_around(graph, tensor);

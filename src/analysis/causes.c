@@ -44,7 +44,7 @@ bool rank_layers(Arena *arena, Comparison *comparison) {
         all_but_worst = total;
         total += comparison->ranked[i]->effect;
     }
-    comparison->predicted_sqnr = decibels(1, total);
+
     for (size_t i = 0; i < comparison->layer_count; i++) {
         LayerError *layer = comparison->ranked[i];
         layer->share = total > 0 ? layer->effect / total : 0;

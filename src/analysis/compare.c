@@ -33,6 +33,7 @@ typedef struct {
 typedef struct {
     const CompareSetup *setup;
     const Job *job;
+    size_t count; /* of samples */
     Outputs outputs;
     Couple couple;
     Plan *keeping; /* every tensor of the float graph */
@@ -48,10 +49,6 @@ typedef struct {
     size_t first_skipped[NAMED_SKIPS];
     Comparison *comparison;
 } Session;
-
-static size_t sample_at(const CompareSetup *setup, size_t place) {
-    return setup->samples ? setup->samples[place] : place;
-}
 
 static bool has_nan(const float *values, size_t count) {
     bool found = false;
@@ -92,12 +89,12 @@ static bool plan_both(Arena *arena, Session *session) {
 static bool record_preview(Arena *arena, const Session *session, Baseline *baseline) {
     const CompareSetup *setup = session->setup;
     bool is_small = plan_runner_size(session->keeping) < SMALL_MODEL_BYTES;
-    size_t count = MIN(setup->count, is_small ? SMALL_MODEL_PREVIEW : LARGE_MODEL_PREVIEW);
+    size_t count = MIN(session->count, is_small ? SMALL_MODEL_PREVIEW : LARGE_MODEL_PREVIEW);
     size_t samples[SMALL_MODEL_PREVIEW], sound = 0;
-    for (size_t shift = 0; !sound && shift < divide_up(setup->count, count); shift++) {
+    for (size_t shift = 0; !sound && shift < divide_up(session->count, count); shift++) {
         arena_free(arena);
         for (size_t i = 0; i < count; i++)
-            samples[i] = sample_at(setup, (i * setup->count / count + shift) % setup->count);
+            samples[i] = (i * session->count / count + shift) % session->count;
         TRY(baseline_record(arena, setup->reference, &session->outputs, session->couple.layered,
                             setup->feed, samples, count, session->job, baseline));
         for (size_t i = 0; i < count; i++) {
@@ -111,13 +108,18 @@ static bool record_preview(Arena *arena, const Session *session, Baseline *basel
     return true;
 }
 
+static bool is_tares(const Graph *quantized) {
+    const char *description = quantized->model->description;
+    return description && strstr(description, "Quantized by tare");
+}
+
 static bool match_and_describe(Arena *arena, Session *session) {
     SCOPED_ARENA(scratch);
     Baseline baseline;
     TRY(record_preview(&scratch, session, &baseline));
     TRY(ALLOCATE(arena, session->preview, session->outputs.count));
     TRY(baseline_describe(&baseline, session->preview));
-    return match_tensors(arena, &session->couple, &baseline, session->setup->only_ranks,
+    return match_tensors(arena, &session->couple, &baseline, is_tares(session->setup->quantized),
                          session->job->pool, &session->matching);
 }
 
@@ -131,8 +133,8 @@ static bool start_worker(const Session *session, Worker *worker) {
     return tracer_create(arena, &session->trace, &worker->tracer);
 }
 
-static bool is_traced(const Session *session, size_t place) {
-    return place * session->traced % session->setup->count < session->traced;
+static bool is_traced(const Session *session, size_t sample) {
+    return sample * session->traced % session->count < session->traced;
 }
 
 static bool run_visit(const Session *session, size_t visit, Worker *worker) {
@@ -144,12 +146,12 @@ static bool run_visit(const Session *session, size_t visit, Worker *worker) {
     if (worker->skipped) return true;
     pair_feed(pair, inputs, worker->quantized);
     TRY(runner_run(worker->quantized));
-    if (visit < session->setup->count) {
+    if (visit < session->count) {
         TRY(pair_read(pair, worker->quantized, worker->wanted, worker->came));
         memset(worker->tallies, 0, outputs->count * sizeof(Tally));
         tally_sample(outputs, worker->wanted, worker->came, worker->tallies);
     }
-    return !is_traced(session, visit % session->setup->count) ||
+    return !is_traced(session, visit % session->count) ||
            tracer_run(worker->tracer, worker->floats, worker->quantized, visit);
 }
 
@@ -157,7 +159,7 @@ static bool compute(void *context, size_t visit, int number) {
     const Session *session = context;
     const CompareSetup *setup = session->setup;
     Worker *worker = &session->workers[number];
-    size_t sample = sample_at(setup, visit % setup->count);
+    size_t sample = visit % session->count;
     TRY(worker->tracer || start_worker(session, worker));
     runner_reset(worker->floats);
     TRY(feed_read(setup->feed, sample, runner_inputs(worker->floats)));
@@ -181,10 +183,10 @@ static bool gather(void *context, size_t visit, int number) {
     Session *session = context;
     Comparison *comparison = session->comparison;
     const Worker *worker = &session->workers[number];
-    size_t place = visit % session->setup->count, sample = sample_at(session->setup, place);
-    bool traced = !worker->skipped && is_traced(session, place);
+    size_t sample = visit % session->count;
+    bool traced = !worker->skipped && is_traced(session, sample);
     if (traced) trace_gather(&session->trace, worker->tracer, sample);
-    if (visit != place) return true;
+    if (visit != sample) return true;
     if (worker->skipped) {
         if (comparison->skipped < NAMED_SKIPS) session->first_skipped[comparison->skipped] = sample;
         comparison->skipped++;
@@ -210,13 +212,11 @@ static bool run_samples(Arena *arena, Arena *result, Session *session) {
         TRY(session->workers[i].arena = arena_child(arena));
 
     size_t repeats = 1;
-    session->traced = MIN(setup->most_traced, setup->count);
-    if (!setup->only_ranks) {
-        session->classifier = classifier_of(&session->outputs, session->preview);
-        if (session->traced == setup->count)
-            repeats = MIN(divide_up(LEAST_PROJECTIONS, setup->count), (size_t)MAX_REPEATS);
-    }
-    TRY(job_fold(session->job, "comparing", repeats * setup->count, compute, gather, session));
+    session->traced = MIN(setup->most_traced, session->count);
+    session->classifier = classifier_of(&session->outputs, session->preview);
+    if (session->traced == session->count)
+        repeats = MIN(divide_up(LEAST_PROJECTIONS, session->count), (size_t)MAX_REPEATS);
+    TRY(job_fold(session->job, "comparing", repeats * session->count, compute, gather, session));
     REQUIRE(session->trace.visits, "every sample that was traced holds NaN; trace more of them");
     trace_finish(&session->trace);
     return true;
@@ -231,7 +231,7 @@ static void warn_of_samples(const Session *session) {
         job_warn(job, "skipped %s: it holds NaN, or makes the float model give NaN",
                  feed_name(feed, session->first_skipped[i]).text);
     if (skipped > NAMED_SKIPS) job_warn(job, "skipped %zu more likewise", skipped - NAMED_SKIPS);
-    if (!session->classifier && feed_label(feed, sample_at(session->setup, 0)) >= 0)
+    if (!session->classifier && feed_label(feed, 0) >= 0)
         job_warn(job, "the labels are not used, because no output is one row of class scores");
     if (labels->shifted > labels->samples / 4 && labels->shifted > 4 * labels->top1.before + 4)
         job_warn(job, "the float model mostly gives each label plus 1; if its class 0 is the "
@@ -245,7 +245,7 @@ static void warn_of_strangers(const Comparison *comparison, const Job *job) {
         unlike += comparison->layers[i].weights.are_known &&
                   comparison->layers[i].weights.sqnr < UNLIKE_WEIGHTS_SQNR;
     }
-    if (unlike > known / 3 + 1)
+    if (!comparison->is_levelled && unlike > known / 3 + 1)
         job_warn(job,
                  "%zu of %zu layers have other weights than rounding would give; the quantized "
                  "model was probably made from another float model, or trained further",
@@ -264,6 +264,7 @@ static void correct_effects(const Session *session, const Score *scores) {
         as_seeded += scores[i].noise / seeded->signal;
     }
     double factor = isnormal(loss / as_seeded) ? loss / as_seeded : 1;
+    session->comparison->predicted_sqnr = decibels(1, factor * session->trace.effect);
     for (size_t i = 0; i < session->matching.count; i++) {
         LayerError *layer = &session->trace.layers[i];
         layer->effect *= factor;
@@ -309,7 +310,7 @@ static TareType first_real_type(TensorList list) {
 bool compare_models(Arena *arena, const CompareSetup *setup, const Job *job,
                     Comparison *comparison) {
     SCOPED_ARENA(scratch);
-    Session session = {setup, job, .comparison = comparison};
+    Session session = {setup, job, feed_count(setup->feed), .comparison = comparison};
     const Matching *matching = &session.matching;
     *comparison = (Comparison){0};
     TRY(plan_both(&scratch, &session) && match_and_describe(&scratch, &session));
@@ -317,7 +318,7 @@ bool compare_models(Arena *arena, const CompareSetup *setup, const Job *job,
 
     comparison->layers = session.trace.layers;
     comparison->layer_count = matching->count;
-    comparison->is_rescaled = matching->is_rescaled;
+    comparison->is_levelled = matching->is_rescaled || is_tares(setup->quantized);
     comparison->input_type = first_real_type(session.couple.pair.quantized->inputs);
     comparison->output_type = first_real_type(session.couple.pair.quantized->outputs);
     for (size_t i = 0; i < setup->reference->tensor_count; i++) {
@@ -325,11 +326,9 @@ bool compare_models(Arena *arena, const CompareSetup *setup, const Job *job,
         comparison->unmatched +=
             tensor->producer && tensor->type == TARE_FLOAT32 && !matching_twin(matching, tensor);
     }
-    if (!setup->only_ranks) {
-        warn_of_samples(&session);
-        TRY(measure_weights(matching, job->pool, comparison->layers));
-        warn_of_strangers(comparison, job);
-    }
+    warn_of_samples(&session);
+    TRY(measure_weights(matching, job->pool, comparison->layers));
+    warn_of_strangers(comparison, job);
     return rank_layers(arena, comparison) &&
            find_causes(arena, setup->reference, matching, setup->feed, comparison);
 }

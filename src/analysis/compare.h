@@ -9,8 +9,6 @@ typedef struct {
     const Graph *reference; /* settled */
     const Graph *quantized; /* need not be settled, and is left as it is */
     const Feed *feed;       /* of the reference */
-    const size_t *samples;  /* NULL for the first `count` */
-    size_t count;
 
     /* The most samples to follow through the layers, evenly spread; the outputs are judged on all.
      * One takes about five times as long as the float model does. */
@@ -18,10 +16,6 @@ typedef struct {
 
     bool single_rounding;
 
-    /* For tare's own files, when only the ranking is wanted: takes rescaled channels on trust,
-     * makes one projection of each sample however few they are, and leaves out weights and labels.
-     */
-    bool only_ranks;
 } CompareSetup;
 
 /* Memory does not grow with the number of samples. Those with NaN are skipped, with a warning. */

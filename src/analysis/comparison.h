@@ -109,7 +109,7 @@ typedef struct {
     LayerError **ranked; /* the same by falling share */
     size_t layer_count;
     size_t unmatched; /* float activations without a twin; their error counts in the next layer */
-    bool is_rescaled;
+    bool is_levelled; /* by tare, or by another quantizer that rescales channels */
     TareType input_type, output_type; /* of the quantized model's first real ones */
     Finding *findings;                /* worst first */
     size_t finding_count;

@@ -9,6 +9,7 @@
 typedef struct {
     Runner **floats, **quantized;
     size_t count;
+    size_t rows; /* about how many to read of a tensor, from all together */
 } Probes;
 
 typedef struct {
@@ -19,7 +20,8 @@ typedef struct {
     float low, high;        /* of the original's values */
 } Fit;
 
-/* Reads a bounded number of rows. */
-bool fit_twin(Arena *arena, const Twin *twin, const Probes *probes, Fit *fit) MUST_CHECK;
+/* `parent` is NULL, or a twin with as many channels, whose gains are kept if they fit as well. */
+bool fit_twin(Arena *arena, const Twin *twin, const Twin *parent, const Probes *probes,
+              Fit *fit) MUST_CHECK;
 
 #endif

@@ -6,10 +6,14 @@
 #include "analysis/candidates.h"
 #include "analysis/fit.h"
 #include "base/numbers.h"
+#include "ops/descriptor.h"
 
 enum {
     FIRST_PROBES = 3, /* enough to match by; fitting gains takes as many as the memory allows */
+    SMALL_PROBE = 256 << 10,
     PROBE_MEMORY = 384 << 20,
+    MATCHING_ROWS = 192,
+    FITTING_ROWS = 2048,
     MAX_TRIALS = 4,
     WITNESSES = 6,
 };
@@ -85,12 +89,27 @@ static double evidence_for(const Candidate *candidate, const Fit *fit) {
            candidate->is_in_place * FOR_PLACE;
 }
 
+static const Twin *parent_of(const Matching *matching, const Tensor *original) {
+    const Operator *op = original->producer;
+    const Tensor *input =
+        op && !op_descriptor(op)->quantization.filter ? operator_input(op, 0) : NULL;
+    bool is_alike = input && shape_channels(&input->shape) == shape_channels(&original->shape);
+    return is_alike ? matching_twin(matching, input) : NULL;
+}
+
+/* No later layer could undo a gain on an output, and none can be put on a sigmoid or the like. */
+static bool may_be_rescaled(const Matcher *matcher, const Twin *twin) {
+    const Operator *op = twin->first->producer;
+    return !matcher->couple->pair.outputs->kept[twin->original->index] && op &&
+           op_descriptor(op)->quantization.scales != SCALES_FIXED;
+}
+
 static bool add_twin(Matcher *matcher, Twin twin, const Fit *fit) {
     Matching *matching = matcher->matching;
     size_t channels = shape_channels(&twin.original->shape);
     twin.seen_low = fit->low;
     twin.seen_high = fit->high;
-    if (fit->improvement > LEAST_IMPROVEMENT) {
+    if (fit->improvement > LEAST_IMPROVEMENT && may_be_rescaled(matcher, &twin)) {
         TRY(DUPLICATE(matcher->arena, twin.gains, fit->gains, channels));
         TRY(DUPLICATE(matcher->arena, twin.offsets, fit->offsets, channels));
         matcher->improvements[matching->count] = fit->improvement;
@@ -108,10 +127,11 @@ static bool match_tensor(Matcher *matcher, const Tensor *original) {
         original->type == TARE_FLOAT32 && !original->data && tensor_elements(original);
     size_t count = has_values ? finder_list(matcher->finder, original, candidates) : 0;
     const Twin *best = NULL;
-    Fit fit, best_fit;
+    Fit fit, best_fit = {0};
     double most = ENOUGH;
     for (size_t i = 0; i < count; i++) {
-        TRY(fit_twin(&scratch, &candidates[i].twin, &matcher->probes, &fit));
+        TRY(fit_twin(&scratch, &candidates[i].twin, parent_of(matcher->matching, original),
+                     &matcher->probes, &fit));
         double evidence = evidence_for(&candidates[i], &fit);
         if (best ? evidence <= most : evidence < most) continue;
         best = &candidates[i].twin;
@@ -166,7 +186,7 @@ static bool try_reading(const Matcher *matcher, const Twin *reading, size_t inde
         Fit fit;
         TRY(run_probes(matcher, done, position_after(witness)));
         done = position_after(witness);
-        TRY(fit_twin(&scratch, witness, &matcher->probes, &fit));
+        TRY(fit_twin(&scratch, witness, NULL, &matcher->probes, &fit));
         sqnrs[heard++] = fit.plain_sqnr;
     }
     return true;
@@ -223,7 +243,7 @@ static bool match_on(Matcher matcher, size_t probe_count, bool trust_gains) {
         TRY(ALLOCATE(&scratch, matcher.buffers[worker], matching->largest));
 
     Probes *probes = &matcher.probes;
-    probes->count = probe_count;
+    *probes = (Probes){.count = probe_count, .rows = trust_gains ? FITTING_ROWS : MATCHING_ROWS};
     TRY(ALLOCATE(&scratch, probes->floats, probe_count));
     TRY(ALLOCATE(&scratch, probes->quantized, probe_count));
     for (size_t i = 0; i < probe_count; i++) {
@@ -240,8 +260,8 @@ bool match_tensors(Arena *arena, const Couple *couple, const Baseline *baseline,
     size_t few = MIN(baseline->count, (size_t)FIRST_PROBES);
     size_t many = CLAMP(PROBE_MEMORY / (size + 1), few, baseline->count);
     if (!trust_gains) {
-        TRY(match_on(matcher, size < 1 << 20 ? many : few, false));
-        if (!matching->is_rescaled || size < 1 << 20 || many == few) return true;
+        TRY(match_on(matcher, size < SMALL_PROBE ? many : few, false));
+        if (!matching->is_rescaled) return true;
     }
     return match_on(matcher, many, true);
 }

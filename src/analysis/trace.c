@@ -40,6 +40,7 @@ struct Tracer {
 
 typedef struct LayerTotals {
     double unclipped_effect, spans, widest_span;
+    double lasting, lasting_squares; /* of its effect times that of all layers */
     size_t live_samples;
     uint64_t *levels;
 } LayerTotals;
@@ -297,11 +298,18 @@ static void gather_sums(const ErrorSums *sums, size_t sample, LayerError *layer,
 }
 
 void trace_gather(Trace *trace, const Tracer *tracer, size_t sample) {
+    double all = 0;
+    for (size_t i = 0; i < trace->matching->count; i++)
+        if (isfinite(tracer->readings[i].sums.own_effect))
+            all += tracer->readings[i].sums.own_effect;
     trace->visits++;
+    trace->effect += all * all;
     for (size_t i = 0; i < trace->matching->count; i++) {
         const Reading *reading = &tracer->readings[i];
         LayerError *layer = &trace->layers[i];
         gather_sums(&reading->sums, sample, layer, &trace->totals[i]);
+        trace->totals[i].lasting += reading->sums.own_effect * all;
+        trace->totals[i].lasting_squares += squared(reading->sums.own_effect * all);
         for (size_t place = 0, c = 0; place < reading->period; place++) {
             layer->channel_lows[c] = MIN(layer->channel_lows[c], reading->lows[place]);
             layer->channel_highs[c] = MAX(layer->channel_highs[c], reading->highs[place]);
@@ -325,12 +333,20 @@ static void split_effect(LayerError *layer, double unclipped_effect) {
     layer->operator_effect = (unclipped_effect - rounding) * per_part;
 }
 
+/* Later layers may take an error back, as corrected biases and refitted weights do. What lasts is
+ * the covariance with the whole error. That is noisy, so only its upper confidence bound is used.
+ */
+static double most_lasting(const LayerTotals *totals) {
+    return fmax(totals->lasting, 0) + 2 * sqrt(totals->lasting_squares);
+}
+
 void trace_finish(Trace *trace) {
+    trace->effect /= (double)trace->visits;
     for (size_t i = 0; i < trace->matching->count; i++) {
         LayerError *layer = &trace->layers[i];
         const LayerTotals *totals = &trace->totals[i];
         layer->saturated /= (double)trace->visits * (double)shape_elements(&layer->shape);
-        layer->effect /= (double)trace->visits;
+        layer->effect = fmin(layer->effect, most_lasting(totals)) / (double)trace->visits;
         split_effect(layer, totals->unclipped_effect);
         layer->typical_span = totals->widest_span;
         if (totals->live_samples > 1)

@@ -19,6 +19,7 @@ typedef struct {
     const Score *scores; /* for score_seed() */
     struct LayerTotals *totals;
     LayerError *layers; /* by twin; filled in by trace_finish */
+    double effect;      /* of all layers together; likewise */
     size_t visits;
 } Trace;
 

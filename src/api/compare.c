@@ -52,7 +52,7 @@ static bool run_comparison(Arena *result, const Request *request, Comparison *co
         .reference = graph,
         .quantized = quantized.graph,
         .feed = feed,
-        .count = feed_count(feed),
+
         .most_traced = options->layer_samples ? options->layer_samples : DEFAULT_LAYER_SAMPLES,
         .single_rounding = options->single_rounding,
     };
@@ -82,9 +82,8 @@ static bool make_report(const Request *request, TareReport *made) {
         !options->has_min_sqnr ||
         (comparison->worst_output < comparison->output_count &&
          comparison->outputs[comparison->worst_output].score.sqnr >= options->min_sqnr);
-    const char *description = request->quantized->model->description;
-    bool is_tares = comparison->is_rescaled || (description && strstr(description, "tare "));
-    return advise(arena, options->data_words, options->data_word_count, is_tares, report);
+
+    return advise(arena, options->data_words, options->data_word_count, report);
 }
 
 static bool open_copy(Arena *arena, const Request *request, const char *path, OutputFile **file) {

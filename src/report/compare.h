@@ -26,9 +26,8 @@ typedef struct {
 
 extern const Renderers compare_renderers;
 
-/* Sets the advice. The words name the samples on a command line. `is_tares` says that the quantized
- * model has had tare's default repairs already. */
-bool advise(Arena *arena, const char *const *data_words, size_t data_word_count, bool is_tares,
+/* Sets the advice. The words name the samples on a command line. */
+bool advise(Arena *arena, const char *const *data_words, size_t data_word_count,
             CompareReport *report) MUST_CHECK;
 
 /* What the formats share. Each text lasts until the statement ends. */

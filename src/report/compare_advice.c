@@ -11,7 +11,6 @@ typedef struct {
     const CompareReport *report;
     const char *const *data_words;
     size_t data_word_count;
-    bool is_tares;
 } Adviser;
 
 static void add_shell_word(Text *out, const char *word) {
@@ -172,11 +171,12 @@ static const char *prescribe(Text *command, const Adviser *adviser, const Findin
         text_add(command, " --split-outputs");
         return "Give each part an output of its own, or take the joined one as float.";
     }
-    if (needs_float_edge && (has_integer_edge || !adviser->is_tares))
+    if (needs_float_edge && (has_integer_edge || !comparison->is_levelled))
         return is_input ? "Take the input as float; tare then levels its features first."
                         : "Quantize again; tare joins the parts after they are dequantized.";
     bool from_samples = cause == CAUSE_CLIPPING || cause == CAUSE_UNUSED_RANGE;
-    bool by_default = cause != CAUSE_ROUNDING && cause != CAUSE_SHARED_SCALE && !adviser->is_tares;
+    bool by_default =
+        cause != CAUSE_ROUNDING && cause != CAUSE_SHARED_SCALE && !comparison->is_levelled;
     if (from_samples || by_default) return default_remedy(finding);
     if (is_input) {
         text_add(command, " --scheme 16x8");
@@ -188,10 +188,10 @@ static const char *prescribe(Text *command, const Adviser *adviser, const Findin
     return widens ? "Give this layer 16 bits." : "Leave this layer in float.";
 }
 
-bool advise(Arena *arena, const char *const *data_words, size_t data_word_count, bool is_tares,
+bool advise(Arena *arena, const char *const *data_words, size_t data_word_count,
             CompareReport *report) {
     const Comparison *comparison = &report->comparison;
-    Adviser adviser = {report, data_words, data_word_count, is_tares};
+    Adviser adviser = {report, data_words, data_word_count};
     TRY(ALLOCATE(arena, report->advice, comparison->finding_count));
     for (size_t i = 0; i < comparison->finding_count; i++) {
         SCOPED_TEXT(explanation);

@@ -44,6 +44,10 @@ ALWAYS_INLINE void add_total(const ErrorOperands *operands, size_t at, size_t pl
 ALWAYS_INLINE void add_own(const ErrorOperands *operands, float per_step, size_t at, size_t place,
                            Ints valid, OwnSums *sums) {
     Floats ideal = load_bounded(operands->ideal + at, valid);
+    /* What upstream errors push out of the range is no fault of the range's. */
+    Floats exact = load_bounded(operands->exact + at, valid);
+    ideal = floats_clamp(ideal, floats_min(exact, floats_splat(operands->low)),
+                         floats_max(exact, floats_splat(operands->high)));
     Floats gradient = (Floats)((Ints)floats_load(operands->gradient + at) & valid);
     Floats error = load_bounded(operands->came + at, valid) - ideal;
     Floats clamped = floats_clamp(ideal, floats_splat(operands->low), floats_splat(operands->high));
