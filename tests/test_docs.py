@@ -3,6 +3,7 @@
 - In an `sh` block, each line that starts with `tare ` must succeed.
 - A `console` block is one such command after "$ ", and all that it prints.
 - A `c` block with a `main` is compiled and run.
+- A page's `python` blocks are run as one program.
 """
 
 import os
@@ -10,6 +11,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -43,7 +45,7 @@ def blocks(page, language):
 
 def shell(line, folder):
     path = f"{TARE.parent}:{os.environ['PATH']}"
-    environment = {**os.environ, "PATH": path}
+    environment = {**os.environ, "PATH": path, "PYTHONPATH": str(ROOT / "build/python")}
     done = subprocess.run(
         line, shell=True, cwd=folder, env=environment, capture_output=True, text=True, check=False
     )
@@ -71,6 +73,14 @@ def test_c_examples(page, folder):
         flags = ["-std=c11", "-Wall", "-Wextra", "-Werror", f"-I{ROOT}/include"]
         flags += [f"-L{ROOT}/build", f"-Wl,-rpath,{ROOT}/build", "-ltare"]
         shell(shlex.join(["cc", "example.c", *flags]) + " && ./a.out", folder)
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if "```python" in p.read_text()], ids=lambda page: page.name
+)
+def test_python_examples(page, folder):
+    (folder / "example.py").write_text("".join(blocks(page, "python")))
+    shell(shlex.join([sys.executable, "-Werror", "example.py"]), folder)
 
 
 @pages

@@ -1,7 +1,11 @@
 """Installs outside the checkout, and uses the result as an application would."""
 
 import os
+import re
 import subprocess
+import sys
+import venv
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -93,3 +97,31 @@ def test_the_debian_package_quantizes(tmp_path):
     files = [DEMO / "fashion.tflite", "--data", DEMO / "calibration.npz", "-o", tmp_path / "out"]
     call(tmp_path / "root/usr/bin/tare", "quantize", *files)
     assert parse((tmp_path / "out").read_bytes()).subgraphs
+
+
+WHEEL_USER = """
+import sys, tare
+tare.quantize(sys.argv[1], sys.argv[2], output="from_python")
+print(open("/proc/self/maps").read())
+"""
+
+
+@pytest.mark.skipif(not os.environ.get("TARE_TEST_ALL"), reason="it builds the library again")
+def test_a_wheel_needs_nothing_but_the_c_library(tmp_path):
+    pip = [sys.executable, "-m", "pip"]
+    call(*pip, "wheel", "--no-build-isolation", "--no-deps", ROOT, cwd=tmp_path)
+    (wheel,) = tmp_path.glob("tare_quant-*.whl")
+    home = tmp_path / "environment"
+    venv.create(home, symlinks=True)
+    call(*pip, "--python", home / "bin/python", "install", "--no-index", "--no-deps", wheel)
+    (next(home.rglob("site-packages")) / "numpy.pth").write_text(str(Path(np.__file__).parents[1]))
+
+    model, samples = DEMO / "fashion.tflite", DEMO / "calibration.npz"
+    call(home / "bin/tare", "quantize", model, "--data", samples, "-o", tmp_path / "from_command")
+    mapped = call(home / "bin/python", "-Ic", WHEEL_USER, model, samples, cwd=tmp_path)
+    assert (tmp_path / "from_python").read_bytes() == (tmp_path / "from_command").read_bytes()
+    assert re.search(rf"{home}/\S+/libjansson", mapped)
+    for binary in home / "bin/tare", next(home.rglob("libtare.so")):
+        loaded = re.findall(r"(\S+) => (\S+)", call("ldd", binary))
+        outside = {name for name, path in loaded if not path.startswith(str(home))}
+        assert outside <= {"libc.so.6", "libm.so.6"} < {name for name, _ in loaded}

@@ -2,7 +2,7 @@
  *
  * A TareSamples only describes where they are. The function that is given it fits them to its
  * model, and reports what does not fit. Any number of threads may use one at once, as long as none
- * is appending to it. */
+ * is changing it. */
 #ifndef TARE_SAMPLES_H
 #define TARE_SAMPLES_H
 
@@ -60,8 +60,9 @@ typedef struct {
     const void *data;
 } TareArray;
 
-/* A .npy, .npz, CSV, TSV, .bin, JPEG or PNG file, or a folder of them. Here and below, `options`
- * may be NULL. */
+/* A .npy, .npz, CSV, TSV, .bin, JPEG or PNG file, or a folder of them. If a model has several
+ * signatures, a subfolder that is named after one holds its samples. Here and below, `options` may
+ * be NULL. */
 TARE_API TareStatus tare_samples_from_path(const char *path, const TareSampleOptions *options,
                                            TareSamples **samples);
 
@@ -75,9 +76,16 @@ TARE_API TareStatus tare_samples_from_arrays(const TareArray *arrays, size_t cou
 TARE_API TareStatus tare_samples_create(const TareSampleOptions *options, TareSamples **samples);
 
 /* Copies one sample, or one batch, to a temporary file. Every call gives the same names, types and
- * shapes, though batches may differ in length. A failed call adds nothing. */
-TARE_API TareStatus tare_samples_append(TareSamples *samples, const TareArray *arrays,
-                                        size_t count);
+ * shapes, though batches may differ in length. A failed call adds nothing.
+ *
+ * With a `signature`, the sample is for that one alone, and need only agree with its others. NULL
+ * serves every signature that has no samples of its own. */
+TARE_API TareStatus tare_samples_append(TareSamples *samples, const char *signature,
+                                        const TareArray *arrays, size_t count);
+
+/* A class number, or a one-hot row, for each sample, in place of any other labels. The data is
+ * borrowed, and must outlive the samples. */
+TARE_API TareStatus tare_samples_set_labels(TareSamples *samples, const TareArray *labels);
 
 TARE_API void tare_samples_free(TareSamples *samples);
 

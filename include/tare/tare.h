@@ -3,6 +3,7 @@
 #define TARE_TARE_H
 
 #include "tare/affine.h"
+#include "tare/arrays.h"
 #include "tare/base.h"
 #include "tare/bench.h"
 #include "tare/check.h"

@@ -34,8 +34,13 @@ TareStatus tare_samples_create(const TareSampleOptions *options, TareSamples **s
     return TARE_OK;
 }
 
-TareStatus tare_samples_append(TareSamples *samples, const TareArray *arrays, size_t count) {
-    return status_of(samples_append(samples, arrays, count));
+TareStatus tare_samples_append(TareSamples *samples, const char *signature, const TareArray *arrays,
+                               size_t count) {
+    return status_of(samples_append(samples, signature, arrays, count));
+}
+
+TareStatus tare_samples_set_labels(TareSamples *samples, const TareArray *labels) {
+    return status_of(samples_set_labels(samples, labels));
 }
 
 void tare_samples_free(TareSamples *samples) {

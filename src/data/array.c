@@ -7,9 +7,6 @@
 #include "base/numbers.h"
 #include "data/npy.h"
 
-/* The most that may be unpacked to temporary files. */
-#define SPOOL_LIMIT ((uint64_t)16 << 30)
-
 /* DEFLATE cannot do better. */
 enum { LARGEST_RATIO = 1032 };
 

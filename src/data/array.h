@@ -9,6 +9,9 @@
 
 #define CHECKSUM_MISMATCH "its checksum is wrong, so the file is damaged"
 
+/* The most that may be written to one temporary file. */
+#define SPOOL_LIMIT ((uint64_t)16 << 30)
+
 /* What axis 0 may mean. */
 typedef enum {
     AXIS_ANY,      /* samples, or else the whole array is one */

@@ -50,6 +50,29 @@ static bool describe_inputs(Arena *arena, const Graph *graph, const bool *may_be
     return true;
 }
 
+static bool choose_bundle(const TareSamples *samples, const Graph *graph, Bundle *bundle) {
+    const Model *model = graph->model;
+    const Bundle *found = NULL;
+    const char *key = NULL;
+    for (size_t i = 0; !found && i < model->signature_count; i++)
+        if (model->signatures[i].graph == graph)
+            found = samples_bundle(samples, key = model->signatures[i].key);
+    if (!found) found = samples_bundle(samples, NULL);
+    if (!key && samples->given_count == 1) found = &samples->given->bundle;
+    REQUIRE(samples->given_count > 0, "it holds no samples");
+    REQUIRE(found, "it has samples for the signature '%s', but none for '%s'",
+            samples->given->signature, key ? key : "the main graph");
+    *bundle = *found;
+    return true;
+}
+
+static bool assemble_given(Assembly *assembly) {
+    Bundle bundle;
+    return (choose_bundle(assembly->feed->samples, assembly->graph, &bundle) &&
+            assemble_bundle(assembly, (SampleFile){0}, bundle)) ||
+           FAIL_IN("the set of samples");
+}
+
 bool feed_open_with(Arena *arena, const TareSamples *samples, const Graph *graph, const Job *job,
                     const bool *may_be_absent, Feed **feed) {
     REQUIRE(samples, "this needs samples");
@@ -57,9 +80,7 @@ bool feed_open_with(Arena *arena, const TareSamples *samples, const Graph *graph
     (*feed)->samples = samples;
     TRY(describe_inputs(arena, graph, may_be_absent, *feed));
     Assembly assembly = {arena, job, graph, *feed, {arena, job}};
-    if (!samples->path)
-        TRY(assemble_bundle(&assembly, (SampleFile){0}, samples->bundle) ||
-            FAIL_IN("the set of samples"));
+    if (!samples->path) TRY(assemble_given(&assembly));
     return assemble_files(&assembly);
 }
 

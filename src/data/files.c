@@ -2,6 +2,7 @@
 #include "data/parts.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "data/labels.h"
@@ -148,19 +149,39 @@ static bool read_labels(Assembly *assembly, const char *path) {
     return FAIL(TARE_INVALID, "it has no array of labels; name one with --label-name");
 }
 
+/* Each of several signatures may have a subfolder of its own. */
+static bool choose_path(const Assembly *assembly, const char **path) {
+    const Model *model = assembly->graph->model;
+    *path = assembly->feed->samples->path;
+    for (size_t i = 0; model->signature_count > 1 && i < model->signature_count; i++) {
+        const char *key = model->signatures[i].key;
+        if (model->signatures[i].graph != assembly->graph || *key == '.' || strchr(key, '/'))
+            continue;
+        const char *subfolder = arena_format(assembly->arena, "%s/%s/", *path, key);
+        TRY(subfolder);
+        if (access(subfolder, F_OK) != 0) continue;
+        *path = subfolder;
+        break;
+    }
+    return true;
+}
+
 bool assemble_files(Assembly *assembly) {
-    const TareSamples *samples = assembly->feed->samples;
-    const char *labels = samples->options.labels;
+    Feed *feed = assembly->feed;
+    const TareSamples *samples = feed->samples;
+    const char *labels = samples->options.labels, *path = NULL;
     if (samples->path) {
         Listing listing;
-        TRY(list_files(assembly->arena, samples->path, &listing));
+        TRY(choose_path(assembly, &path) && list_files(assembly->arena, path, &listing));
         if (listing.is_folder)
-            TRY(set_labels_aside(assembly->feed, &listing, &labels) &&
-                drop_strays(assembly, &listing));
+            TRY(set_labels_aside(feed, &listing, &labels) && drop_strays(assembly, &listing));
         TRY(add_files(assembly, listing));
-        if (!labels) return labels_from_folders(assembly);
     }
-    return !labels || read_labels(assembly, labels) || FAIL_IN("the labels in %s", labels);
+    if (samples->labels)
+        return labels_from_array(assembly->arena, samples->labels, feed->count, &feed->labels) ||
+               FAIL_IN("the labels");
+    if (labels) return read_labels(assembly, labels) || FAIL_IN("the labels in %s", labels);
+    return !path || labels_from_folders(assembly);
 }
 
 bool samples_guard_source(const TareSamples *samples, const char *path) {

@@ -117,7 +117,7 @@ static bool open_strand(Assembly *assembly, const Array *array, Target *target, 
 static bool find_labels(Assembly *assembly, Bundle bundle, Part *part) {
     const Feed *feed = assembly->feed;
     const TareSampleOptions *options = &feed->samples->options;
-    if (options->labels || feed->labels) return true;
+    if (options->labels || feed->samples->labels) return true;
     for (size_t i = 0; bundle.count > 1 && i < bundle.count; i++) {
         const Array *array = &bundle.arrays[i];
         if (!is_label_name(feed, array->name)) continue;

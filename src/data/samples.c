@@ -71,24 +71,41 @@ static bool describe_all(Arena *arena, const TareArray *given, size_t count, Arr
 }
 
 bool samples_borrow(TareSamples *samples, const TareArray *arrays, size_t count) {
-    samples->bundle.count = count;
-    return describe_all(&samples->arena, arrays, count, &samples->bundle.arrays);
+    Bundle bundle = {.count = count};
+    return describe_all(&samples->arena, arrays, count, &bundle.arrays) &&
+           APPEND(&samples->arena, samples->given, samples->given_count,
+                  (GivenArrays){NULL, bundle});
+}
+
+bool samples_set_labels(TareSamples *samples, const TareArray *labels) {
+    Array *described = NULL;
+    TRY(describe_all(&samples->arena, labels, 1, &described) || FAIL_IN("the labels"));
+    samples->labels = described;
+    return true;
+}
+
+Bundle *samples_bundle(const TareSamples *samples, const char *signature) {
+    for (size_t i = 0; i < samples->given_count; i++) {
+        const char *own = samples->given[i].signature;
+        if (own && signature ? strcmp(own, signature) == 0 : own == signature)
+            return &samples->given[i].bundle;
+    }
+    return NULL;
 }
 
 /* Each spooled array starts as a stack of no items. */
-static bool start_spools(TareSamples *samples, const Array *items, size_t count) {
-    Arena *arena = &samples->arena;
-    Array *stacks;
-    TRY(ALLOCATE(arena, stacks, count) && ALLOCATE(arena, samples->spools, count));
+static bool start_stacks(Arena *arena, const Array *items, size_t count, Bundle *bundle) {
+    TRY(ALLOCATE(arena, bundle->arrays, bundle->count = count));
     for (size_t i = 0; i < count; i++) {
         const View *item = &items[i].view;
-        TRY(disk_temporary(arena, &samples->spools[i]));
-        stacks[i] = (Array){items[i].name, .view = {item->type, .rank = item->rank + 1},
-                            .first_axis = AXIS_APPENDED, .disk = samples->spools[i]};
-        memcpy(stacks[i].view.dims + 1, item->dims, (size_t)item->rank * sizeof *item->dims);
-        TRY(copy_text(arena, &stacks[i].name));
+        Array *stack = &bundle->arrays[i];
+        Disk *disk = NULL;
+        TRY(disk_temporary(arena, &disk));
+        *stack = (Array){items[i].name, .view = {item->type, .rank = item->rank + 1},
+                         .first_axis = AXIS_APPENDED, .disk = disk};
+        memcpy(stack->view.dims + 1, item->dims, (size_t)item->rank * sizeof *item->dims);
+        TRY(copy_text(arena, &stack->name));
     }
-    samples->bundle = (Bundle){stacks, count};
     return true;
 }
 
@@ -116,6 +133,9 @@ static bool extend(Array *stack, const View *item) {
 static bool spool_item(Arena *scratch, Array *stack, const Array *item) {
     size_t offset = view_bytes(&stack->view), size = view_bytes(&item->view);
     TRY(extend(stack, &item->view));
+    REQUIRE_SUPPORT(view_bytes(&stack->view) <= SPOOL_LIMIT,
+                    "the samples pass the limit of %d GB; does their source ever end?",
+                    (int)(SPOOL_LIMIT >> 30));
     if (view_is_plain(&item->view)) return disk_write(stack->disk, offset, item->memory, size);
     void *plain = scratch_allocate(scratch, size);
     TRY(plain);
@@ -131,22 +151,31 @@ static const Array *item_for(const Array *stack, const Array *items, size_t coun
     return NULL;
 }
 
-bool samples_append(TareSamples *samples, const TareArray *arrays, size_t count) {
-    REQUIRE(samples->is_appendable, "only samples from tare_samples_create can be appended to");
-    SCOPED_ARENA(scratch);
-    Array *items, *stacks;
-    TRY(describe_all(&scratch, arrays, count, &items));
-    if (samples->bundle.count == 0) TRY(start_spools(samples, items, count));
-    REQUIRE(count == samples->bundle.count, "a sample has %zu arrays, and the first had %zu", count,
-            samples->bundle.count);
-    TRY(DUPLICATE(&scratch, stacks, samples->bundle.arrays, count));
+static bool stack_items(Arena *scratch, const Array *items, size_t count, Bundle *bundle) {
+    REQUIRE(count == bundle->count, "it has %zu arrays, and the first sample had %zu", count,
+            bundle->count);
+    Array *stacks = NULL;
+    TRY(DUPLICATE(scratch, stacks, bundle->arrays, count));
     for (size_t i = 0; i < count; i++) {
         const Array *item = item_for(&stacks[i], items, count, i);
-        REQUIRE(item, "a sample's arrays are not named as the first one's were");
-        if (!spool_item(&scratch, &stacks[i], item)) return FAIL_IN("array %zu of a sample", i);
+        REQUIRE(item, "its arrays are not named as the first sample's were");
+        if (!spool_item(scratch, &stacks[i], item)) return count > 1 && FAIL_IN("array %zu", i);
     }
-    memcpy(samples->bundle.arrays, stacks, count * sizeof *stacks);
-    for (size_t i = 0; i < count; i++)
-        samples->spools[i]->size = view_bytes(&stacks[i].view);
+    memcpy(bundle->arrays, stacks, count * sizeof *stacks);
     return true;
+}
+
+bool samples_append(TareSamples *samples, const char *signature, const TareArray *arrays,
+                    size_t count) {
+    REQUIRE(samples->is_appendable, "only samples from tare_samples_create can be appended to");
+    SCOPED_ARENA(scratch);
+    Array *items = NULL;
+    TRY(describe_all(&scratch, arrays, count, &items));
+    Bundle *bundle = samples_bundle(samples, signature);
+    if (bundle) return stack_items(&scratch, items, count, bundle);
+    Arena *arena = &samples->arena;
+    GivenArrays first = {signature};
+    return copy_text(arena, &first.signature) && start_stacks(arena, items, count, &first.bundle) &&
+           stack_items(&scratch, items, count, &first.bundle) &&
+           APPEND(arena, samples->given, samples->given_count, first);
 }

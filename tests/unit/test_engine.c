@@ -166,7 +166,7 @@ TEST(a_run_on_arrays_equals_the_engine) {
         assert_true(classify(engine, image, scores[image]));
         memcpy(pixels[image], tare_engine_input(engine, 0)->data, sizeof *pixels);
         TareArray one = {NULL, TARE_FLOAT32, 2, (size_t[]){28, 28}, .data = pixels[image]};
-        assert_int_equal(tare_samples_append(appended, &one, 1), TARE_OK);
+        assert_int_equal(tare_samples_append(appended, NULL, &one, 1), TARE_OK);
     }
     TareArray all = {"image", TARE_FLOAT32, 4, (size_t[]){IMAGES, 28, 28, 1}, .data = pixels};
     assert_int_equal(tare_samples_from_arrays(&all, 1, NULL, &borrowed), TARE_OK);

@@ -3,10 +3,12 @@
 #include "kernels/vector/functions.h"
 #include "kernels/vector/map_loops.h"
 
-/* Ties go away from zero, and what no code could hold is cut short. */
-ALWAYS_INLINE Ints round_to_steps(Floats real, Floats scale) {
+/* What no code could hold is cut short. */
+ALWAYS_INLINE Ints round_to_steps(Floats real, Floats scale, TareRounding rounding) {
     Floats steps = real / scale, limit = floats_splat(0x1p17F);
-    steps = floats_clamp(floats_where(steps == steps, steps), -limit, limit);
+    steps = floats_clamp(floats_where(floats_abs(steps) >= 0, steps), -limit, limit); /* NaN is 0 */
+    if (rounding == TARE_ROUND_EVEN) return ints_from_floats(floats_round(steps));
+    if (rounding == TARE_ROUND_ZERO) return ints_from_floats(steps);
     return ints_from_floats(steps + floats_with_sign(floats_splat(0x1.fffffep-2F), steps));
 }
 
@@ -22,19 +24,21 @@ static void quantize_to_int8(Conversion conversion, const float *from, int8_t *t
     Floats scale = floats_splat(conversion.scale);
     size_t last = (count - 1) / LANES * LANES;
     STORE_OCTETS(to, count,
-                 NARROW_TO_INT8(round_to_steps(floats_load(from + MIN(index, last)), scale) +
-                                conversion.zero_point))
+                 NARROW_TO_INT8(
+                     round_to_steps(floats_load(from + MIN(index, last)), scale, TARE_ROUND_AWAY) +
+                     conversion.zero_point))
 }
 
 MAP_KERNEL(quantize) {
     CONVERSION_OPERANDS;
     const float *from = inputs[0];
-    if (conversion.type == TARE_INT8 && !scales) {
+    if (conversion.type == TARE_INT8 && !scales && conversion.rounding == TARE_ROUND_AWAY) {
         quantize_to_int8(conversion, from, output, count);
         return;
     }
     STORE_INTS(output, conversion.type, count,
-               ints_add_wrapping(round_to_steps(floats_load(from + at), SCALE), ZERO_POINT))
+               ints_add_wrapping(round_to_steps(floats_load(from + at), SCALE, conversion.rounding),
+                                 ZERO_POINT))
 }
 
 #define DEQUANTIZE_AS(type, scale, zero_point)                                                     \

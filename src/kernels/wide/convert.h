@@ -3,12 +3,14 @@
 #define KERNELS_WIDE_CONVERT_H
 
 #include "kernels/wide/map.h"
+#include "tare/affine.h"
 
 typedef struct {
     TareType type; /* of the codes */
     float scale;
     int32_t zero_point;
     bool per_element; /* inputs 1 and 2 hold a scale and a zero point for each element */
+    TareRounding rounding;
 } Conversion;
 
 typedef struct {

@@ -1,0 +1,93 @@
+"""Quantizing and dequantizing NumPy arrays."""
+
+import math
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from tare._fields import Struct, enumerator
+from tare._library import InvalidError, ffi, lib, succeed
+
+
+class Affine(NamedTuple):
+    """real = scale * (code - zero_point)"""
+
+    scale: float
+    zero_point: int
+
+
+def affine(
+    low: float, high: float, dtype: DTypeLike = np.int8, *, symmetric: bool = False
+) -> Affine:
+    """The parameters that cover a range, widened to hold 0."""
+    codes = enumerator(ffi.typeof("TareCodes"), "dtype", np.dtype(dtype).name)
+    choose = lib.tare_affine_symmetric if symmetric else lib.tare_affine_asymmetric
+    chosen = choose(low, high, codes)
+    return Affine(chosen.scale, chosen.zero_point)
+
+
+def _convert(
+    function: Callable[..., int],
+    source: NDArray[Any],
+    dtype: DTypeLike,
+    scale: ArrayLike,
+    zero_point: ArrayLike,
+    axis: int | None,
+    **more: Any,
+) -> NDArray[Any]:
+    channels = 1 if axis is None else source.shape[axis]
+    run = 1 if axis is None else math.prod(source.shape[axis:][1:])
+    if any(np.size(given) not in (1, channels) for given in (scale, zero_point)):
+        raise InvalidError("give one scale and zero point, or an axis and one for each slice of it")
+    result = np.empty(source.shape, np.dtype(dtype).name)
+    if channels == 0:
+        return result
+    scales = np.full(channels, np.ravel(scale), np.float32)
+    zero_points = np.full(channels, np.ravel(zero_point)).astype(np.int32)
+    if (zero_points != np.ravel(zero_point)).any():
+        raise InvalidError("a zero point must be a code")
+    options = Struct("TareArrayOptions", {"channels": channels, "run": run, **more})
+    options.pointer.scales = _address(scales)
+    options.pointer.zero_points = _address(zero_points)
+    succeed(function(_address(source), source.size, options.pointer, _address(result)))
+    return result
+
+
+def _address(array: NDArray[Any]) -> Any:
+    return ffi.cast("void *", array.ctypes.data)
+
+
+def quantize_array(
+    values: ArrayLike,
+    scale: ArrayLike,
+    zero_point: ArrayLike = 0,
+    dtype: DTypeLike = np.int8,
+    *,
+    axis: int | None = None,
+    rounding: Literal["away", "even", "zero"] = "away",
+    threads: int = 0,
+) -> NDArray[Any]:
+    """clip(round(values / scale) + zero_point) in float32, as int8, uint8 or int16.
+
+    NaN gives the zero point. With `axis`, each slice along it may have its own parameters.
+    """
+    reals = np.require(values, np.float32, ["C", "A"])
+    more = {"codes": np.dtype(dtype).name, "rounding": rounding, "threads": threads}
+    return _convert(lib.tare_array_quantize, reals, dtype, scale, zero_point, axis, **more)
+
+
+def dequantize_array(
+    codes: ArrayLike,
+    scale: ArrayLike,
+    zero_point: ArrayLike = 0,
+    *,
+    axis: int | None = None,
+    threads: int = 0,
+) -> NDArray[np.float32]:
+    """scale * (codes - zero_point), from int8, uint8 or int16."""
+    codes = np.asarray(codes)
+    plain = np.require(codes, np.dtype(codes.dtype.name), ["C", "A"])
+    more = {"codes": codes.dtype.name, "threads": threads}
+    return _convert(lib.tare_array_dequantize, plain, np.float32, scale, zero_point, axis, **more)
