@@ -116,9 +116,27 @@ static void inherit_gains(const Gathering *gathering, const Twin *parent, double
     }
 }
 
+static double improvement_of(const Gathering *gathering, double plain, double fitted) {
+    /* Between floats, anything below this is float32's own rounding. */
+    return plain > 1e-9 * gathering->signal ? plain / fmax(fitted, 1e-12 * plain) : 1;
+}
+
+static void fit_offsets(const Gathering *gathering, Fit *fit) {
+    double plain = 0, shifted = 0;
+    for (size_t c = 0; c < gathering->channels; c++) {
+        const Moments *m = &gathering->moments[c];
+        fit->gains[c] = 1;
+        if (m->count < LEAST_FOR_OFFSET) continue;
+        fit->offsets[c] = (float)((m->y - m->x) / m->count);
+        plain += error_of(m, 1, 0);
+        shifted += error_of(m, 1, fit->offsets[c]) * (m->count + 1) / (m->count - 1);
+    }
+    fit->improvement = improvement_of(gathering, plain, shifted);
+}
+
 static void fit_channels(const Gathering *gathering, const Twin *parent, Fit *fit) {
     /* Where a ReLU's zeros stay zeros there are no offsets, and its corner would fake some. */
-    bool may_shift = gathering->zeros < gathering->points / 20;
+    bool may_shift = gathering->low < 0 || gathering->zeros < gathering->points / 20;
     double usual = usual_variance(gathering, may_shift), plain = 0, rescaled = 0, variation = 0;
     double logs = 0, known = 0;
     for (size_t c = 0; c < gathering->channels; c++) {
@@ -140,14 +158,13 @@ static void fit_channels(const Gathering *gathering, const Twin *parent, Fit *fi
         variation += m->yy - m->y * m->y / m->count;
     }
     fit->rescaled_sqnr = rescaled > 0 ? decibels(variation, rescaled) : 0;
-    /* Between floats, anything below this is float32's own rounding. */
-    fit->improvement = plain > 1e-9 * gathering->signal
-                           ? fmax(plain / fmax(rescaled, 1e-12 * plain), exp(logs / known))
-                           : 1;
+    fit->improvement = improvement_of(gathering, plain, rescaled);
+    if (fit->improvement > 1) fit->improvement = fmax(fit->improvement, exp(logs / known));
     if (parent && parent->gains) inherit_gains(gathering, parent, rescaled, fit);
 }
 
-bool fit_twin(Arena *arena, const Twin *twin, const Twin *parent, const Probes *probes, Fit *fit) {
+bool fit_twin(Arena *arena, const Twin *twin, const Twin *parent, Leeway leeway,
+              const Probes *probes, Fit *fit) {
     SCOPED_ARENA(scratch);
     Gathering gathering = {twin, shape_channels(&twin->original->shape)};
     float *came;
@@ -158,6 +175,10 @@ bool fit_twin(Arena *arena, const Twin *twin, const Twin *parent, const Probes *
                  .high = gathering.high};
     TRY(ALLOCATE(arena, fit->gains, gathering.channels));
     TRY(ALLOCATE(arena, fit->offsets, gathering.channels));
-    fit_channels(&gathering, parent, fit);
+    if (leeway == LEEWAY_OFFSET)
+        fit_offsets(&gathering, fit);
+    else
+        fit_channels(&gathering, parent, fit);
+    if (leeway == LEEWAY_NONE) fit->improvement = 1;
     return true;
 }

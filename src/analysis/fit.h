@@ -2,6 +2,7 @@
 #ifndef ANALYSIS_FIT_H
 #define ANALYSIS_FIT_H
 
+#include "analysis/leeway.h"
 #include "analysis/twin.h"
 #include "engine/engine.h"
 
@@ -21,7 +22,7 @@ typedef struct {
 } Fit;
 
 /* `parent` is NULL, or a twin with as many channels, whose gains are kept if they fit as well. */
-bool fit_twin(Arena *arena, const Twin *twin, const Twin *parent, const Probes *probes,
-              Fit *fit) MUST_CHECK;
+bool fit_twin(Arena *arena, const Twin *twin, const Twin *parent, Leeway leeway,
+              const Probes *probes, Fit *fit) MUST_CHECK;
 
 #endif

@@ -31,6 +31,7 @@ typedef struct {
     Matching *matching;
     Probes probes;
     Finder *finder;
+    Leeway *leeways;
     float *buffers[MAX_THREADS];
     double *improvements; /* by twin */
     size_t position;      /* of the operator to run next */
@@ -97,19 +98,12 @@ static const Twin *parent_of(const Matching *matching, const Tensor *original) {
     return is_alike ? matching_twin(matching, input) : NULL;
 }
 
-/* No later layer could undo a gain on an output, and none can be put on a sigmoid or the like. */
-static bool may_be_rescaled(const Matcher *matcher, const Twin *twin) {
-    const Operator *op = twin->first->producer;
-    return !matcher->couple->pair.outputs->kept[twin->original->index] && op &&
-           op_descriptor(op)->quantization.scales != SCALES_FIXED;
-}
-
 static bool add_twin(Matcher *matcher, Twin twin, const Fit *fit) {
     Matching *matching = matcher->matching;
     size_t channels = shape_channels(&twin.original->shape);
     twin.seen_low = fit->low;
     twin.seen_high = fit->high;
-    if (fit->improvement > LEAST_IMPROVEMENT && may_be_rescaled(matcher, &twin)) {
+    if (fit->improvement > LEAST_IMPROVEMENT && twin.first->producer) {
         TRY(DUPLICATE(matcher->arena, twin.gains, fit->gains, channels));
         TRY(DUPLICATE(matcher->arena, twin.offsets, fit->offsets, channels));
         matcher->improvements[matching->count] = fit->improvement;
@@ -130,11 +124,15 @@ static bool match_tensor(Matcher *matcher, const Tensor *original) {
     Fit fit, best_fit = {0};
     double most = ENOUGH;
     for (size_t i = 0; i < count; i++) {
-        TRY(fit_twin(&scratch, &candidates[i].twin, parent_of(matcher->matching, original),
-                     &matcher->probes, &fit));
-        double evidence = evidence_for(&candidates[i], &fit);
+        const Twin *twin = &candidates[i].twin;
+        TRY(fit_twin(&scratch, twin, parent_of(matcher->matching, original),
+                     matcher->leeways[twin->last->index], &matcher->probes, &fit));
+        /* Whatever an output holds, it is what the application gets. */
+        bool is_output =
+            candidates[i].is_named && matcher->couple->pair.outputs->kept[original->index];
+        double evidence = is_output ? INFINITY : evidence_for(&candidates[i], &fit);
         if (best ? evidence <= most : evidence < most) continue;
-        best = &candidates[i].twin;
+        best = twin;
         best_fit = fit;
         most = evidence;
     }
@@ -186,7 +184,7 @@ static bool try_reading(const Matcher *matcher, const Twin *reading, size_t inde
         Fit fit;
         TRY(run_probes(matcher, done, position_after(witness)));
         done = position_after(witness);
-        TRY(fit_twin(&scratch, witness, NULL, &matcher->probes, &fit));
+        TRY(fit_twin(&scratch, witness, NULL, LEEWAY_NONE, &matcher->probes, &fit));
         sqnrs[heard++] = fit.plain_sqnr;
     }
     return true;
@@ -239,6 +237,7 @@ static bool match_on(Matcher matcher, size_t probe_count, bool trust_gains) {
     TRY(ALLOCATE(matcher.arena, matching->numbers, graph->tensor_count));
     TRY(ALLOCATE(&scratch, matcher.improvements, graph->tensor_count));
     TRY(finder_create(&scratch, &couple->pair, &matcher.finder));
+    TRY(leeways_find(&scratch, &couple->pair, &matcher.leeways));
     for (int worker = 0; worker < pool_size(matcher.pool); worker++)
         TRY(ALLOCATE(&scratch, matcher.buffers[worker], matching->largest));
 

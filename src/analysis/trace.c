@@ -39,7 +39,7 @@ struct Tracer {
 };
 
 typedef struct LayerTotals {
-    double unclipped_effect, spans, widest_span;
+    double total_effect, unclipped_effect, spans, widest_span;
     double lasting, lasting_squares; /* of its effect times that of all layers */
     size_t live_samples;
     uint64_t *levels;
@@ -286,6 +286,7 @@ static void gather_sums(const ErrorSums *sums, size_t sample, LayerError *layer,
     layer->effect += squared(sums->own_effect);
     layer->clipping_effect += squared(sums->clipping_effect);
     layer->rounding_effect += squared(sums->rounding_effect);
+    totals->total_effect += squared(sums->total_effect);
     totals->unclipped_effect += squared((double)sums->own_effect - sums->clipping_effect);
 
     layer->live_low = fminf(layer->live_low, sums->live_low);
@@ -333,11 +334,11 @@ static void split_effect(LayerError *layer, double unclipped_effect) {
     layer->operator_effect = (unclipped_effect - rounding) * per_part;
 }
 
-/* Later layers may take an error back, as corrected biases and refitted weights do. What lasts is
- * the covariance with the whole error. That is noisy, so only its upper confidence bound is used.
- */
+/* Corrected biases and refitted weights take earlier errors back. What lasts of an error is its
+ * covariance with the whole; that is noisy, so only its upper confidence bound is used. And a layer
+ * that corrects is not blamed for more than the error that it leaves. */
 static double most_lasting(const LayerTotals *totals) {
-    return fmax(totals->lasting, 0) + 2 * sqrt(totals->lasting_squares);
+    return fmin(fmax(totals->lasting, 0) + 2 * sqrt(totals->lasting_squares), totals->total_effect);
 }
 
 void trace_finish(Trace *trace) {

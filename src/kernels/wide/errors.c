@@ -9,7 +9,7 @@
 static const float LARGEST = 1e14F;
 
 typedef struct {
-    Floats exact_squares, came_squares, squares, max, live_low, live_high;
+    Floats exact_squares, came_squares, squares, max, effect, live_low, live_high;
 } TotalSums;
 
 typedef struct {
@@ -32,7 +32,9 @@ ALWAYS_INLINE void add_total(const ErrorOperands *operands, size_t at, size_t pl
     sums->squares = floats_multiply_add(error, error, sums->squares);
     sums->max = floats_max(error, sums->max);
 
-    Ints is_live = floats_abs(floats_load(operands->gradient + at)) > operands->least_gradient;
+    Floats gradient = (Floats)((Ints)floats_load(operands->gradient + at) & valid);
+    sums->effect = floats_multiply_add(gradient, came - exact, sums->effect);
+    Ints is_live = floats_abs(gradient) > operands->least_gradient;
     Floats live = (Floats)((Ints)exact & is_live);
     sums->live_low = floats_min(live, sums->live_low);
     sums->live_high = floats_max(live, sums->live_high);
@@ -111,6 +113,7 @@ static void sum(const ErrorOperands *given, ErrorSums *sums) {
                         .clipping_squares = lanes_sum(own.clipping_squares),
                         .rounding_squares = lanes_sum(own.rounding_squares),
                         .saturated = lanes_sum(own.saturated),
+                        .total_effect = lanes_sum(total.effect),
                         .own_effect = lanes_sum(own.effect),
                         .clipping_effect = lanes_sum(own.clipping_effect),
                         .rounding_effect = lanes_sum(own.rounding_effect),

@@ -28,8 +28,9 @@ typedef struct {
     float total_max, own_max;
     float clipping_squares, rounding_squares; /* of what the codes do to `ideal` */
     float saturated;                          /* how many are clipped by more than a step */
-    float own_effect, clipping_effect, rounding_effect; /* each error's product with the gradient */
-    float live_low, live_high;                          /* of `exact`, widened to hold 0 */
+    float total_effect, own_effect, clipping_effect,
+        rounding_effect;       /* each error's product with the gradient */
+    float live_low, live_high; /* of `exact`, widened to hold 0 */
 } ErrorSums;
 
 /* Every array may be read KERNEL_OVERREAD bytes past its end. */
