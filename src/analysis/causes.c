@@ -8,11 +8,8 @@
 
 enum { MAX_FINDINGS = 8 };
 
-/* A layer is a finding when it has this share of the error, and would alone hold the output under
- * one of these SQNRs. Eight bits must round somewhere, so that has to cost more than a flaw does.
- */
-static const double LEAST_SHARE = 0.05;
-static const double FLAW_SQNR = 30, ROUNDING_SQNR = 18;
+/* Of the error, for a finding. tare clips on purpose, so its clipping needs more. */
+static const double LEAST_SHARE = 0.05, LEAST_CHOSEN_CLIPPING = 0.25;
 
 /* A model under this SQNR is unhealthy, even if no one layer is to blame. */
 static const double POOR_SQNR = 12;
@@ -148,7 +145,7 @@ static void examine_range(const Scene *scene, Finding *finding) {
     double spread = join == layer ? spread_of_operands(scene, join) : unused;
     if (!join || spread < UNUSED_FACTOR || spread < finding->factor / 2) return;
     const Tensor *joined = past_views(scene->graph, scene->graph->tensors[join->tensor]);
-    *finding = (Finding){layer, CAUSE_SHARED_SCALE, spread, join,
+    *finding = (Finding){layer, CAUSE_SHARED_SCALE, spread,
                          tensor_list_has(scene->graph->outputs, joined)};
 }
 
@@ -162,12 +159,18 @@ static Finding diagnose(const Scene *scene, const LayerError *layer) {
         finding.cause = CAUSE_WEIGHT_ROUNDING;
     else
         examine_range(scene, &finding);
+    finding.faults_samples =
+        finding.cause == CAUSE_UNUSED_RANGE
+            ? !finding.keeps_scale
+            : finding.cause == CAUSE_CLIPPING && layer->share > LEAST_CHOSEN_CLIPPING;
     return finding;
 }
 
-/* A well-chosen range clips about as much as it rounds, and all weights are rounded. */
-static bool is_flaw(const Finding *finding) {
+/* A well-chosen range clips about as much as it rounds, and all weights are rounded. What is left
+ * after tare's repairs is the price of eight bits, unless it was given other samples. */
+static bool is_flaw(const Finding *finding, bool is_thorough) {
     const LayerError *layer = finding->layer;
+    if (is_thorough && !finding->faults_samples) return false;
     switch (finding->cause) {
     case CAUSE_CLIPPING: return layer->clipping_effect > 0.9 * layer->effect;
     case CAUSE_WEIGHT_ROUNDING:
@@ -187,7 +190,9 @@ bool find_causes(Arena *arena, const Graph *reference, const Matching *matching,
         Finding finding = diagnose(&scene, layer);
         double alone = comparison->sqnr + decibels(1, layer->share);
         bool matters =
-            layer->share >= LEAST_SHARE && alone < (is_flaw(&finding) ? FLAW_SQNR : ROUNDING_SQNR);
+            layer->share >= LEAST_SHARE &&
+            alone <
+                (is_flaw(&finding, comparison->provenance.is_thorough) ? FLAW_SQNR : ROUNDING_SQNR);
         if (!matters && (i || comparison->sqnr >= POOR_SQNR)) continue;
         if (finding.cause == CAUSE_OUTLIER)
             TRY(finding.sample =

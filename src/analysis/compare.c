@@ -82,7 +82,7 @@ static bool plan_both(Arena *arena, Session *session) {
          plan_create(arena, reference, &keeping, &session->keeping)) ||
         FAIL_IN("the float model"));
     return plan_create(arena, couple->pair.quantized, &keeping, &couple->quantized) ||
-           FAIL_IN("the quantized model");
+           FAIL_IN("the quantized model cannot run (`tare check` has the remedy)");
 }
 
 /* Runs the float model on a few sound samples, spread over all. */
@@ -108,19 +108,15 @@ static bool record_preview(Arena *arena, const Session *session, Baseline *basel
     return true;
 }
 
-static bool is_tares(const Graph *quantized) {
-    const char *description = quantized->model->description;
-    return description && strstr(description, "Quantized by tare");
-}
-
 static bool match_and_describe(Arena *arena, Session *session) {
     SCOPED_ARENA(scratch);
     Baseline baseline;
     TRY(record_preview(&scratch, session, &baseline));
     TRY(ALLOCATE(arena, session->preview, session->outputs.count));
     TRY(baseline_describe(&baseline, session->preview));
-    return match_tensors(arena, &session->couple, &baseline, is_tares(session->setup->quantized),
-                         session->job->pool, &session->matching);
+    bool is_tares = session->comparison->provenance.target;
+    return match_tensors(arena, &session->couple, &baseline, is_tares, session->job->pool,
+                         &session->matching);
 }
 
 static bool start_worker(const Session *session, Worker *worker) {
@@ -245,7 +241,7 @@ static void warn_of_strangers(const Comparison *comparison, const Job *job) {
         unlike += comparison->layers[i].weights.are_known &&
                   comparison->layers[i].weights.sqnr < UNLIKE_WEIGHTS_SQNR;
     }
-    if (!comparison->is_levelled && unlike > known / 3 + 1)
+    if (unlike > known / 3 + 1)
         job_warn(job,
                  "%zu of %zu layers have other weights than rounding would give; the quantized "
                  "model was probably made from another float model, or trained further",
@@ -307,18 +303,27 @@ static TareType first_real_type(TensorList list) {
     return TARE_FLOAT32;
 }
 
+static TareType usual_type(const Comparison *comparison) {
+    size_t counts[TARE_TYPE_COUNT] = {0};
+    TareType usual = TARE_INT8;
+    for (size_t i = 0; i < comparison->layer_count; i++)
+        if (++counts[comparison->layers[i].type] > counts[usual])
+            usual = comparison->layers[i].type;
+    return usual;
+}
+
 bool compare_models(Arena *arena, const CompareSetup *setup, const Job *job,
                     Comparison *comparison) {
     SCOPED_ARENA(scratch);
     Session session = {setup, job, feed_count(setup->feed), .comparison = comparison};
     const Matching *matching = &session.matching;
-    *comparison = (Comparison){0};
+    *comparison = (Comparison){.provenance = provenance_of(setup->quantized->model)};
     TRY(plan_both(&scratch, &session) && match_and_describe(&scratch, &session));
     TRY(run_samples(&scratch, arena, &session) && sum_up_outputs(arena, &session));
 
     comparison->layers = session.trace.layers;
     comparison->layer_count = matching->count;
-    comparison->is_levelled = matching->is_rescaled || is_tares(setup->quantized);
+    comparison->activation_type = usual_type(comparison);
     comparison->input_type = first_real_type(session.couple.pair.quantized->inputs);
     comparison->output_type = first_real_type(session.couple.pair.quantized->outputs);
     for (size_t i = 0; i < setup->reference->tensor_count; i++) {
@@ -328,7 +333,8 @@ bool compare_models(Arena *arena, const CompareSetup *setup, const Job *job,
     }
     warn_of_samples(&session);
     TRY(measure_weights(matching, job->pool, comparison->layers));
-    warn_of_strangers(comparison, job);
+    if (!matching->is_rescaled && !comparison->provenance.target)
+        warn_of_strangers(comparison, job);
     return rank_layers(arena, comparison) &&
            find_causes(arena, setup->reference, matching, setup->feed, comparison);
 }

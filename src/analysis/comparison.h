@@ -2,6 +2,7 @@
 #ifndef ANALYSIS_COMPARISON_H
 #define ANALYSIS_COMPARISON_H
 
+#include "analysis/provenance.h"
 #include "analysis/score.h"
 
 enum { HISTOGRAM_BINS = 64 };
@@ -86,12 +87,16 @@ typedef enum {
     CAUSE_ROUNDING,
 } Cause;
 
+/* A finding needs a layer that would alone hold the output under one of these SQNRs. Eight bits
+ * must round somewhere, so that has to cost more than a flaw does. */
+enum { FLAW_SQNR = 30, ROUNDING_SQNR = 18 };
+
 typedef struct {
     const LayerError *layer;
     Cause cause;
-    double factor;            /* how much finer the steps could be, for a cause in the range */
-    const LayerError *joined; /* for a shared scale: the concatenation */
-    bool joins_output;
+    double factor;        /* how much finer the steps could be, for a cause in the range */
+    bool joins_output;    /* for a shared scale */
+    bool faults_samples;  /* the range was probably found on samples unlike these */
     bool keeps_scale;     /* its operator must have the same range as its input */
     bool has_fixed_range; /* by the runtimes' rules */
     const char *sample;   /* for an outlier: the widest one's name */
@@ -109,7 +114,8 @@ typedef struct {
     LayerError **ranked; /* the same by falling share */
     size_t layer_count;
     size_t unmatched; /* float activations without a twin; their error counts in the next layer */
-    bool is_levelled; /* by tare, or by another quantizer that rescales channels */
+    Provenance provenance;
+    TareType activation_type;         /* that most layers have */
     TareType input_type, output_type; /* of the quantized model's first real ones */
     Finding *findings;                /* worst first */
     size_t finding_count;

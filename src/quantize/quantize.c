@@ -1,5 +1,6 @@
 #include "quantize/quantize.h"
 
+#include "analysis/provenance.h"
 #include "check/check.h"
 #include "quantize/activations.h"
 #include "quantize/calibrate/state.h"
@@ -159,7 +160,10 @@ bool quantize_model(const Request *request, Arena *file_arena, Bytes *file, Aren
         work.recipe.is_fast = false;
         TRY(quantize_entries(&work));
     }
-    TRY(work.model->description = arena_format(work.arena, "Quantized by tare %s", tare_version()));
+    bool is_thorough = !work.recipe.is_fast && !work.recipe.dropped_passes &&
+                       !work.recipe.per_tensor_weights &&
+                       work.recipe.calibration == CALIBRATION_AUTO;
+    TRY(provenance_write(work.model, (Provenance){work.recipe.target, is_thorough}));
     return tflite_refresh_metadata(work.model) && check_result(&work) &&
            tflite_write(file_arena, work.model, file);
 }

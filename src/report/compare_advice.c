@@ -2,10 +2,11 @@
 #include "report/compare.h"
 
 #include <ctype.h>
-#include <fnmatch.h>
 #include <string.h>
 
-enum { GLOB_WIDTH = 60 };
+#include "base/numbers.h"
+
+enum { MARGIN = 2 }; /* dB */
 
 typedef struct {
     const CompareReport *report;
@@ -21,40 +22,6 @@ static void add_shell_word(Text *out, const char *word) {
     for (size_t length; length = strcspn(word, "'"), word[length]; word += length + 1)
         text_add(out, "%.*s'\\''", (int)length, word);
     text_add(out, is_plain ? "%s" : "%s'", word);
-}
-
-/* A name may hold anything, so what a glob, a shell or a terminal might act on becomes a *. */
-static void add_glob(Text *glob, const char *name, size_t width) {
-    SCOPED_TEXT(safe);
-    for (const char *c = name; *c; c++) {
-        bool is_safe =
-            isalnum((unsigned char)*c) || strchr("_./:; ", *c) || (*c == '-' && c > name);
-        if (is_safe || !safe.size || text_string(&safe)[safe.size - 1] != '*')
-            text_add(&safe, "%c", is_safe ? *c : '*');
-    }
-    text_add_name(glob, text_string(&safe), width);
-    glob->failed |= safe.failed;
-}
-
-static size_t count_matches(const Comparison *comparison, const Text *glob) {
-    size_t count = 0;
-    for (size_t i = 0; i < comparison->layer_count; i++)
-        count += !fnmatch(text_string(glob), comparison->layers[i].name, 0);
-    return count;
-}
-
-static void add_keep(Text *out, const Comparison *comparison, const LayerError *layer,
-                     const char *type) {
-    SCOPED_TEXT(glob);
-    add_glob(&glob, layer->name, GLOB_WIDTH);
-    if (count_matches(comparison, &glob) != 1) {
-        text_free(&glob);
-        add_glob(&glob, layer->name, SIZE_MAX);
-    }
-    text_add(&glob, "=%s", type);
-    text_add(out, " --keep");
-    add_shell_word(out, text_string(&glob));
-    out->failed |= glob.failed;
 }
 
 static void add_base_command(Text *out, const Adviser *adviser, bool keeps_types) {
@@ -73,12 +40,21 @@ static void add_base_command(Text *out, const Adviser *adviser, bool keeps_types
     add_shell_word(out, text_string(&path));
     out->failed |= path.failed;
 
+    TareType usual = report->comparison.activation_type;
+    if (usual == TARE_INT16) text_add(out, " --scheme 16x8");
+    if (usual == TARE_FLOAT32) text_add(out, " --scheme dynamic");
+
     /* The application stays as it is. Unlike --io, these two leave float layers allowed. */
     TareType input = report->comparison.input_type, output = report->comparison.output_type;
     if (keeps_types && type_is_code(input))
         text_add(out, " --input-type %s", tare_type_name(input));
     if (keeps_types && type_is_code(output))
         text_add(out, " --output-type %s", tare_type_name(output));
+}
+
+static void add_target(Text *out, const Adviser *adviser) {
+    const Target *target = adviser->report->comparison.provenance.target;
+    if (target && target != &litert_target) text_add(out, " --target %s", target->name);
 }
 
 static void explain(Text *out, const Finding *finding) {
@@ -130,8 +106,8 @@ static void explain(Text *out, const Finding *finding) {
             text_add(out, "Its range is %s, but steps of %.3g are too coarse for the output.",
                      finding->has_fixed_range ? "fixed by the runtimes" : "sound", layer->step);
         else
-            text_add(out, "The error arises inside the operator, or in tensors just before it that "
-                          "the float model lacks.");
+            text_add(out, "The error arises inside the operator, or in ones just before it that "
+                          "the float model lacks; `tare check` finds those that break a rule.");
         break;
     }
 }
@@ -155,37 +131,50 @@ static const char *default_remedy(const Finding *finding) {
     }
 }
 
+/* Asks the gate for an SQNR at which the finding cannot stand, and lets it pick the operators. */
+static const char *prescribe_bits(Text *command, const Adviser *adviser, const Finding *finding) {
+    const Target *target = adviser->report->comparison.provenance.target;
+    bool is_stuck = target && !target->float_operators &&
+                    !target_has(target, &(Operator){.code = OP_CONV_2D}, TARE_INT16);
+    bool is_input = finding->layer->is_input;
+    add_base_command(command, adviser, !is_input);
+    if (!is_stuck) add_target(command, adviser);
+    double wanted = CLAMP(finding->layer->mended_sqnr - MARGIN, ROUNDING_SQNR + MARGIN, FLAW_SQNR);
+    text_add(command, " --min-sqnr %.0f", wanted);
+    if (is_stuck)
+        return "It needs more than the 8 bits that its target has. Run it on a CPU, or train with "
+               "quantization.";
+    return is_input
+               ? "Take the input as float, and let tare give more bits to the fewest operators."
+               : "Let tare give more bits to the fewest operators.";
+}
+
 static const char *prescribe(Text *command, const Adviser *adviser, const Finding *finding) {
     const Comparison *comparison = &adviser->report->comparison;
-    const LayerError *layer = finding->layer;
     Cause cause = finding->cause;
-    bool is_input = layer->is_input;
+    bool is_thorough = comparison->provenance.is_thorough, is_input = finding->layer->is_input;
     bool needs_float_edge = cause == CAUSE_SHARED_SCALE
                                 ? finding->joins_output
                                 : is_input && cause == CAUSE_UNEVEN_CHANNELS;
     bool has_integer_edge =
         type_is_code(is_input ? comparison->input_type : comparison->output_type);
+    bool by_default = needs_float_edge
+                          ? has_integer_edge || !is_thorough
+                          : finding->faults_samples || (!is_thorough && cause != CAUSE_ROUNDING &&
+                                                        cause != CAUSE_SHARED_SCALE);
+    if (!by_default) return prescribe_bits(command, adviser, finding);
+
     bool splits = needs_float_edge && has_integer_edge && !is_input;
     add_base_command(command, adviser, splits || !needs_float_edge);
+    add_target(command, adviser);
     if (splits) {
         text_add(command, " --split-outputs");
         return "Give each part an output of its own, or take the joined one as float.";
     }
-    if (needs_float_edge && (has_integer_edge || !comparison->is_levelled))
-        return is_input ? "Take the input as float; tare then levels its features first."
-                        : "Quantize again; tare joins the parts after they are dequantized.";
-    bool from_samples = cause == CAUSE_CLIPPING || cause == CAUSE_UNUSED_RANGE;
-    bool by_default =
-        cause != CAUSE_ROUNDING && cause != CAUSE_SHARED_SCALE && !comparison->is_levelled;
-    if (from_samples || by_default) return default_remedy(finding);
-    if (is_input) {
-        text_add(command, " --scheme 16x8");
-        return "Give the activations 16 bits.";
-    }
-    bool widens = cause != CAUSE_WEIGHT_ROUNDING && layer->type != TARE_INT16;
-    add_keep(command, comparison, finding->joined ? finding->joined : layer,
-             widens ? "int16" : "float32");
-    return widens ? "Give this layer 16 bits." : "Leave this layer in float.";
+    if (!needs_float_edge) return default_remedy(finding);
+    if (!is_input) return "Quantize again; tare joins the parts after they are dequantized.";
+    if (comparison->provenance.target) text_add(command, " --input-type float");
+    return "Take the input as float; tare then levels its features first.";
 }
 
 bool advise(Arena *arena, const char *const *data_words, size_t data_word_count,
