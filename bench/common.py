@@ -5,7 +5,8 @@ import platform
 import re
 import statistics
 import subprocess
-from collections.abc import Iterable, Mapping, Sequence
+import timeit
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -30,6 +31,12 @@ def call(*command: object, environment: Mapping[str, str] | None = None) -> str:
         last_line = done.stderr.strip().rpartition("\n")[2]
         raise Failed(last_line[:160] or f"exit status {done.returncode}")
     return done.stdout
+
+
+def best_times(functions: Sequence[Callable[[], object]], rounds: int = 5) -> list[float]:
+    """The functions take turns; each one's least time counts, in seconds."""
+    times = [[timeit.timeit(function, number=1) for function in functions] for _ in range(rounds)]
+    return [min(own) for own in zip(*times, strict=True)]
 
 
 def find_models(paths: Iterable[Path]) -> list[Path]:

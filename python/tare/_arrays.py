@@ -28,10 +28,23 @@ def affine(
     return Affine(chosen.scale, chosen.zero_point)
 
 
+def _destination(source: NDArray[Any], dtype: DTypeLike, out: NDArray[Any] | None) -> NDArray[Any]:
+    native = np.dtype(np.dtype(dtype).name)
+    if out is None:
+        return np.empty(source.shape, native)
+    fits = (out.shape, out.dtype) == (source.shape, native) and out.flags.carray
+    if not fits or np.may_share_memory(source, out):
+        raise InvalidError(
+            f"out must be a writable {native} array of shape {source.shape}, in C order and apart "
+            "from the input"
+        )
+    return out
+
+
 def _convert(
     function: Callable[..., int],
     source: NDArray[Any],
-    dtype: DTypeLike,
+    result: NDArray[Any],
     scale: ArrayLike,
     zero_point: ArrayLike,
     axis: int | None,
@@ -41,7 +54,6 @@ def _convert(
     run = 1 if axis is None else math.prod(source.shape[axis:][1:])
     if any(np.size(given) not in (1, channels) for given in (scale, zero_point)):
         raise InvalidError("give one scale and zero point, or an axis and one for each slice of it")
-    result = np.empty(source.shape, np.dtype(dtype).name)
     if channels == 0:
         return result
     scales = np.full(channels, np.ravel(scale), np.float32)
@@ -67,6 +79,7 @@ def quantize_array(
     *,
     axis: int | None = None,
     rounding: Literal["away", "even", "zero"] = "away",
+    out: NDArray[Any] | None = None,
     threads: int = 0,
 ) -> NDArray[Any]:
     """clip(round(values / scale) + zero_point) in float32, as int8, uint8 or int16.
@@ -75,7 +88,8 @@ def quantize_array(
     """
     reals = np.require(values, np.float32, ["C", "A"])
     more = {"codes": np.dtype(dtype).name, "rounding": rounding, "threads": threads}
-    return _convert(lib.tare_array_quantize, reals, dtype, scale, zero_point, axis, **more)
+    result = _destination(reals, dtype, out)
+    return _convert(lib.tare_array_quantize, reals, result, scale, zero_point, axis, **more)
 
 
 def dequantize_array(
@@ -84,10 +98,12 @@ def dequantize_array(
     zero_point: ArrayLike = 0,
     *,
     axis: int | None = None,
+    out: NDArray[Any] | None = None,
     threads: int = 0,
 ) -> NDArray[np.float32]:
     """scale * (codes - zero_point), from int8, uint8 or int16."""
     codes = np.asarray(codes)
     plain = np.require(codes, np.dtype(codes.dtype.name), ["C", "A"])
     more = {"codes": codes.dtype.name, "threads": threads}
-    return _convert(lib.tare_array_dequantize, plain, np.float32, scale, zero_point, axis, **more)
+    result = _destination(plain, np.float32, out)
+    return _convert(lib.tare_array_dequantize, plain, result, scale, zero_point, axis, **more)

@@ -13,6 +13,7 @@ enum {
     TABLE_SPAN = 2048,      /* values that one call takes from the tables */
     TAIL = KERNEL_OVERREAD, /* values so near the end that a kernel might read past it */
     SHARE = 1 << 19,        /* a huge page of floats, so that threads fault in different ones */
+    SHARES_WORTH_THREADS = 8,
 };
 
 typedef struct {
@@ -103,7 +104,7 @@ static bool run_sweep(Sweep *sweep) {
     if (sweep->channels > 1 && sweep->run < SHORT_RUN) TRY(fill_tables(&arena, sweep));
     size_t tail = tail_start(sweep), shares = divide_up(tail, SHARE);
     Pool *pool = NULL;
-    if (shares > 1) TRY(pool_create(&arena, sweep->options->threads, &pool));
+    if (shares >= SHARES_WORTH_THREADS) TRY(pool_create(&arena, sweep->options->threads, &pool));
     TRY(pool_for(pool, shares, convert_share, sweep));
 
     float padded[TAIL + KERNEL_OVERREAD / sizeof(float)] = {0};

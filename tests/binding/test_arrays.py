@@ -35,7 +35,7 @@ def test_one_scale(monkeypatch, backend, dtype, rounding):
         np.testing.assert_array_equal(tare.dequantize_array(codes, 0.3, 7), reals, strict=True)
 
 
-@pytest.mark.parametrize("shape", [(5, 3, 7), (40, 33, 2), (7, 51001, 3), (4, 0, 2)])
+@pytest.mark.parametrize("shape", [(5, 3, 7), (40, 33, 2), (7, 200001, 3), (4, 0, 2)])
 @pytest.mark.parametrize("axis", [0, 1, -1])
 def test_a_scale_for_each_slice(shape, axis):
     random = np.random.default_rng(1)
@@ -47,6 +47,16 @@ def test_a_scale_for_each_slice(shape, axis):
     np.testing.assert_array_equal(codes, expected_codes(values, scales, zero_points, np.int8))
     reals = tare.dequantize_array(codes, scales, zero_points, axis=axis)
     np.testing.assert_array_equal(reals, np.float32(codes - zero_points) * scales)
+
+
+def test_out():
+    codes, reals = np.int8([[1, 2], [3, 4]]), np.zeros((2, 2), np.float32)
+    assert tare.dequantize_array(codes, 2, out=reals) is reals
+    assert reals.tolist() == [[2, 4], [6, 8]]
+    overlapping = reals.view(np.int8).ravel()[:4].reshape(2, 2)
+    for out in codes[:1], codes.T, np.uint8(codes), np.broadcast_to(codes, (2, 2)), overlapping:
+        with pytest.raises(tare.InvalidError, match="out must be"):
+            tare.quantize_array(reals, 2, out=out)
 
 
 def test_affine():
