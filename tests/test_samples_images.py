@@ -1,8 +1,12 @@
 """Image files give what Pillow gives."""
 
+import struct
+import zlib
+
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
+from PIL.PngImagePlugin import putchunk
 
 from format.files import add_metadata, description
 from support import runtimes
@@ -57,20 +61,50 @@ def test_sixteen_bits_keep_their_high_byte(f):
     assert_close(f.fed(model(colors=1), "", *AS_IS), NOISE[..., 0])
 
 
-@pytest.mark.parametrize("extension", ["jpg", "png"])
-def test_exif_orientation(f, extension):
+@pytest.mark.parametrize(
+    ("extension", "method", "size"),
+    [("jpg", "bilinear", (20, 13)), ("png", "lanczos", (61, 44)), ("png", "nearest", (25, 10))],
+)
+def test_exif_orientation(f, extension, method, size):
     for orientation in range(1, 9):
         exif = Image.Exif()
         exif[0x112] = orientation
         PHOTO.save(f.data / f"{orientation}.{extension}", exif=exif)
-    for file, got in zip(sorted(f.data.iterdir()), f.fed(model(20, 20), "", *AS_IS), strict=True):
-        assert_close(
-            got, ImageOps.exif_transpose(Image.open(file)).resize((20, 20), Image.BILINEAR)
-        )
+    fed = f.fed(model(*size[::-1]), "", *AS_IS, "--resize", method)
+    cropped = f.fed(model(*size[::-1]), "", *AS_IS, "--crop", 1)
+    for file, got, got_cropped in zip(sorted(f.data.iterdir()), fed, cropped, strict=True):
+        upright = ImageOps.exif_transpose(Image.open(file))
+        assert_close(got, upright.resize(size, Image.Resampling[method.upper()]))
+        assert_close(got_cropped, ImageOps.fit(upright, size, Image.BILINEAR))
+
+
+def test_an_interlaced_png_with_exif_after_its_pixels(f):
+    passes = [
+        (0, 0, 8, 8),
+        (0, 4, 8, 8),
+        (4, 0, 8, 4),
+        (0, 2, 4, 4),
+        (2, 0, 4, 2),
+        (0, 1, 2, 2),
+        (1, 0, 2, 1),
+    ]
+    rows = [
+        b"\0" + row.tobytes() for y, x, down, across in passes for row in NOISE[y::down, x::across]
+    ]
+    exif = Image.Exif()
+    exif[0x112] = 6
+    with (f.data / "x.png").open("wb") as file:
+        file.write(b"\x89PNG\r\n\x1a\n")
+        putchunk(file, b"IHDR", struct.pack(">II5B", 50, 37, 8, 6, 0, 0, 1))
+        putchunk(file, b"IDAT", zlib.compress(b"".join(rows)))
+        putchunk(file, b"eXIf", exif.tobytes()[6:])
+        putchunk(file, b"IEND")
+    any_size = copier({"x": [1, 1, 1, 4]}, shapeSignature=[1, -1, -1, 4])
+    np.testing.assert_array_equal(f.fed(any_size, "", *AS_IS)[0], np.rot90(NOISE, -1))
 
 
 @pytest.mark.parametrize("method", ["bilinear", "bicubic", "lanczos", "box", "nearest"])
-@pytest.mark.parametrize("size", [(11, 17), (83, 61), (1, 1), (50, 13)])
+@pytest.mark.parametrize("size", [(11, 17), (83, 61), (1, 1), (50, 13), (45, 6)])
 def test_resizing_agrees_with_pillow(f, method, size):
     PHOTO.save(f.data / "x.png")
     got = f.fed(model(*size[::-1]), "", *AS_IS, "--resize", method)

@@ -42,35 +42,48 @@ static void limit_scans(j_common_ptr state) {
 }
 
 /* As every writer follows Adobe, 255 is no ink. */
-static void inks_to_colors(Image *image) {
-    for (size_t i = 0; i < image->width * image->height; i++) {
-        uint8_t *pixel = image->pixels + i * PIXEL_SIZE;
+static void inks_to_colors(uint8_t *pixels, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        uint8_t *pixel = pixels + i * PIXEL_SIZE;
         for (int color = 0; color < 3; color++)
             pixel[color] = (uint8_t)((pixel[color] * pixel[3] + 127) / 255);
         pixel[3] = 255;
     }
 }
 
-static bool decode(Arena *arena, Decoder *decoder, Bytes file, Image *image) {
+static Bytes find_exif(jpeg_saved_marker_ptr marker) {
+    for (; marker; marker = marker->next)
+        if (marker->data_length > sizeof EXIF_PREFIX &&
+            memcmp(marker->data, EXIF_PREFIX, sizeof EXIF_PREFIX) == 0)
+            return (Bytes){marker->data, marker->data_length};
+    return (Bytes){0};
+}
+
+static bool start(Decoder *decoder, Bytes file, Image *image) {
     struct jpeg_decompress_struct *state = &decoder->state;
     jpeg_create_decompress(state);
     state->progress = &decoder->progress;
     jpeg_mem_src(state, file.data, file.size);
     jpeg_save_markers(state, JPEG_APP0 + 1, UINT16_MAX);
     jpeg_read_header(state, TRUE);
-    for (jpeg_saved_marker_ptr marker = state->marker_list; marker; marker = marker->next)
-        if (!image->exif.size && marker->data_length > sizeof EXIF_PREFIX &&
-            memcmp(marker->data, EXIF_PREFIX, sizeof EXIF_PREFIX) == 0)
-            image->exif = (Bytes){marker->data, marker->data_length};
-    TRY(image_allocate(arena, state->image_width, state->image_height, image));
-    bool has_inks = state->out_color_space == JCS_CMYK;
-    if (!has_inks) state->out_color_space = JCS_EXT_RGBA;
+    TRY(image_describe(state->image_width, state->image_height, find_exif(state->marker_list),
+                       image));
+    if (state->out_color_space != JCS_CMYK) state->out_color_space = JCS_EXT_RGBA;
     jpeg_start_decompress(state);
-    while (state->output_scanline < state->output_height) {
-        JSAMPROW row = image->pixels + state->output_scanline * image->width * PIXEL_SIZE;
-        jpeg_read_scanlines(state, &row, 1);
-    }
-    if (has_inks) inks_to_colors(image);
+    return true;
+}
+
+static bool start_or_escape(Decoder *decoder, Bytes file, Image *image) {
+    if (setjmp(decoder->escape)) return false;
+    return start(decoder, file, image);
+}
+
+static bool read_row(void *context, uint8_t *pixels) {
+    Decoder *decoder = context;
+    if (setjmp(decoder->escape)) return false;
+    jpeg_read_scanlines(&decoder->state, &pixels, 1);
+    if (decoder->state.out_color_space == JCS_CMYK)
+        inks_to_colors(pixels, decoder->state.output_width);
     return true;
 }
 
@@ -78,17 +91,13 @@ static void destroy(void *decoder) {
     jpeg_destroy_decompress(&((Decoder *)decoder)->state);
 }
 
-static bool decode_or_escape(Arena *arena, Decoder *decoder, Bytes file, Image *image) {
-    if (setjmp(decoder->escape)) return false;
-    return decode(arena, decoder, file, image);
-}
-
-bool decode_jpeg(Arena *arena, Bytes file, Image *image) {
+bool open_jpeg(Arena *arena, Bytes file, Image *image) {
     Decoder *decoder = NULL;
     TRY(ALLOCATE(arena, decoder, 1) && arena_defer(arena, destroy, decoder));
     decoder->state.err = jpeg_std_error(&decoder->errors);
     decoder->errors.error_exit = give_up;
     decoder->errors.emit_message = heed_warning;
     decoder->progress.progress_monitor = limit_scans;
-    return decode_or_escape(arena, decoder, file, image);
+    *image = (Image){.read_row = read_row, .decoder = decoder};
+    return start_or_escape(decoder, file, image);
 }

@@ -8,7 +8,7 @@ static bool load(Arena *arena, const char *path, Image *image) {
     TRY(disk_open(arena, path, &disk));
     uint8_t *content = scratch_allocate(arena, disk->size);
     return content && disk_read(disk, 0, content, disk->size) &&
-           image_decode(arena, (Bytes){content, disk->size}, image);
+           image_open(arena, (Bytes){content, disk->size}, image);
 }
 
 /* A dynamic size of 1 is only a placeholder, so the first image gives the real one. */
@@ -17,9 +17,9 @@ static bool adopt_size(Target *target, const char *path) {
     Image image = {0};
     for (int axis = target->height_axis; axis < target->height_axis + 2; axis++) {
         if (!(target->dynamic_axes >> axis & 1) || target->shape.dims[axis] > 1) continue;
-        TRY(image.pixels || load(&scratch, path, &image) || FAIL_IN("%s", path));
-        target->shape.dims[axis] =
-            (int32_t)(axis == target->height_axis ? image.height : image.width);
+        TRY(image.decoder || load(&scratch, path, &image) || FAIL_IN("%s", path));
+        bool is_height = (axis == target->height_axis) != image.transposes;
+        target->shape.dims[axis] = (int32_t)(is_height ? image.height : image.width);
     }
     return shape_validate(&target->shape);
 }
@@ -40,17 +40,6 @@ bool assemble_pictures(Assembly *assembly, Listing listing) {
     return true;
 }
 
-static void arrange_colors(Image *image, size_t colors, TareColors order) {
-    if (colors > 1 && order == TARE_COLORS_RGB) return;
-    for (size_t i = 0; i < image->width * image->height; i++) {
-        uint8_t *pixel = image->pixels + i * PIXEL_SIZE, red = pixel[0];
-        /* The luma of ITU-R BT.601, in 16 bits. */
-        int grey = (19595 * red + 38470 * pixel[1] + 7471 * pixel[2] + 32768) >> 16;
-        pixel[0] = colors == 1 ? (uint8_t)grey : pixel[2];
-        pixel[2] = red;
-    }
-}
-
 bool picture_read(const Feed *feed, const Part *part, const Target *target, void *to) {
     SCOPED_ARENA(scratch);
     const TareSampleOptions *options = &feed->samples->options;
@@ -58,13 +47,13 @@ bool picture_read(const Feed *feed, const Part *part, const Target *target, void
                      .width = (size_t)target->shape.dims[target->height_axis + 1],
                      .colors = target_colors(target),
                      .is_planar = target_is_channels_first(target),
+                     .order = options->colors,
                      .values = to};
     if (target->type != TARE_FLOAT32)
         TRY(canvas.values =
                 scratch_allocate(&scratch, shape_elements(&target->shape) * sizeof(float)));
     Image image;
     TRY(load(&scratch, part->file.path, &image));
-    arrange_colors(&image, canvas.colors, options->colors);
     return image_resize(&image, options->resize, options->crop, &canvas) &&
            target_convert(target, TARE_FLOAT32, canvas.values, to);
 }
