@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from common import TARE, best_times, call, machine, print_header, print_row
 from numpy.typing import NDArray
 
 import tare
+from common import TARE, best_times, call, machine, print_header, print_row
 
 SCALE, ZERO_POINT = np.float32(0.03), 5
 

@@ -7,17 +7,18 @@ PHOTO gives the content. A large image is tiled from it, so that it has as much 
 
 import argparse
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 
 import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
-from common import best_times, call, machine, print_header, print_row
 from PIL import Image, ImageOps
 
 import tare
+from common import best_times, call, machine, print_header, print_row
 
 SIDE = 224
 ORIENTATION, TURNED = 274, 6
@@ -79,7 +80,11 @@ def compare(folders: list[Path], tensorflow: Path | None) -> None:
     )
     for index, (name, (width, height), copies) in enumerate(FILES):
         run = partial(tare.run, model_without_work(), folders[index], normalize=(-1, 1), threads=1)
-        runs = [partial(read_with_pillow, folders[index]), run, partial(run, resize="tensorflow")]
+        runs: list[Callable[[], object]] = [
+            partial(read_with_pillow, folders[index]),
+            run,
+            partial(run, resize="tensorflow"),
+        ]
         pillow, ours, ours_as_tensorflow = best_times(runs)
         pairs = [(pillow, ours), *([(float(theirs[index]), ours_as_tensorflow)] if theirs else [])]
         cells = [name, f"{width}x{height}"]
@@ -97,7 +102,7 @@ def main() -> None:
     parser.add_argument("photo", type=Path)
     parser.add_argument("--tensorflow", type=Path)
     arguments = parser.parse_args()
-    print(f"{machine()}; Pillow {Image.__version__}; milliseconds an image")
+    print(f"{machine()}; Pillow {version('pillow')}; milliseconds an image")
     with tempfile.TemporaryDirectory() as root:
         compare(list(write_folders(arguments.photo, Path(root))), arguments.tensorflow)
 
