@@ -173,7 +173,7 @@ def test_labels_go_by_file_name(f):
     (f.data / "labels.csv").write_text("file,class\nc.png,1\nunused.png,0\na.png,2\nb.png,0\n")
     assert f.top1(b.build([flat]), "", *AS_IS) == 1
     (f.data / "labels.csv").write_text("c.png,1\na.png,2\n")
-    assert "no row is for 'b.png'" in f.refusal(b.build([flat]), "", *AS_IS)
+    assert "no row from 1 on is for 'b.png'" in f.refusal(b.build([flat]), "", *AS_IS)
 
 
 @pytest.mark.parametrize("extension", ["jpg", "png"])

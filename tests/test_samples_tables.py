@@ -28,6 +28,10 @@ def table(f, text, name="t.csv"):
         'a,b,c\n1.5,-2,3\n4,"5,000.25",6\n',
         '"1,5",-2,3\n4,"5000,25",6\n',
         ",0,1,2\n0,1.5,-2,3\n1,4,5000.25,6\n",
+        "Id,a,b,c\n7,1.5,-2,3\n8,4,5000.25,6\n",
+        "a,b,c,label\ncm,kg,s,-\n1.5,-2,3,0\n4,5000.25,6,1\n",
+        "name,a,b,c\nx,1.5,-2,3\ny;\tz,4,5000.25,6\n",
+        "name,a,b,c\nsum,1.5,-2,3\ny,4,5000.25,6\nTotal,5.5,4998.25,9\n",
         "0,1,2\n1.5,-2,3\n4,5000.25,6\n",
         'id,a,Label,b,c\n"one;\n1",1.5,0,-2,3\n"two;2",4,1,5000.25,6\n',
     ],
@@ -40,14 +44,14 @@ def test_the_same_numbers(f, text):
     ("text", "cause"),
     [
         ("", "no rows of numbers"),
-        ("a,b,c\n", "no rows of numbers"),
+        ("1,2,3\nThe end\n", "row 2 starts with 'The end'"),
         ("1,,3\n4,5,6\n", "row 1, column 2: '' is not a number"),
         ("1,2,3\r\n\r\n4,n/a,6\r\n", "row 3, column 2: 'n/a' is not a number"),
         ("1,2,3\n4,5\n7,8,9\n", "row 2 has 2 values"),
         ("1.234;2;3\n", "--decimal"),
         ("1.5;2;3\n1,5;2;3\n", "row 1 has a decimal point, and row 2 a decimal comma"),
         ("1,2,3,0\n", "--label-name"),
-        ("1,2\n", "does not fit input 'x'"),
+        ("1,2\n", "2 columns of numbers, and input 'x' takes 3"),
         ("1,2,3\n".encode("utf-16"), "UTF-16"),
     ],
 )
@@ -77,3 +81,14 @@ def test_labels_in_a_column_or_a_file(f):
     assert f.top1(MODEL, table(f, "2,0,0,9\n0,9,0,0\n"), "--label-name", 1) == 1
     labels = f.data / table(f, "digit\n2\n1\n", "truth.txt")
     assert f.top1(MODEL, table(f, "0,0,9\n9,0,0\n"), "--labels", labels) == 0.5
+
+
+def test_labels_in_order_need_files_in_one_order(f):
+    table(f, "0\n2\n", "labels.csv")
+    np.save(f.data / "x02.npy", [9, 0, 0])
+    np.save(f.data / "x10.npy", [0, 0, 9])
+    assert f.top1(MODEL, "") == 1
+    (f.data / "x02.npy").rename(f.data / "x2.npy")
+    assert f.top1(MODEL, "") is None
+    f.fed(MODEL, "")
+    assert "x10.npy sorts before x2.npy" in f.warnings

@@ -134,9 +134,40 @@ static bool add_files(Assembly *assembly, Listing listing) {
     return true;
 }
 
+/* As with 10.png and 2.png. */
+static bool sorts_before_smaller_number(const char *first, const char *second) {
+    const char *digits = "0123456789";
+    size_t start = 0;
+    for (size_t i = 0; first[i] && first[i] == second[i]; i++)
+        if (!strchr(digits, first[i])) start = i + 1;
+    size_t length = strspn(first + start, digits), other = strspn(second + start, digits);
+    return other > 0 && length > other &&
+           strcmp(first + start + length, second + start + other) == 0;
+}
+
+void doubt_label_order(Assembly *assembly) {
+    Feed *feed = assembly->feed;
+    for (size_t i = 1; feed->labels && i < feed->part_count; i++) {
+        const char *first = feed->parts[i - 1].file.name, *second = feed->parts[i].file.name;
+        if (!sorts_before_smaller_number(first, second)) continue;
+        job_warn(assembly->job,
+                 "the labels are not used, as their order is unclear: %s sorts before %s. Pad the "
+                 "numbers with zeros, or give a CSV file of names and labels",
+                 first, second);
+        feed->labels = NULL;
+    }
+}
+
+static bool labels_in_order(Assembly *assembly, const Array *array) {
+    Feed *feed = assembly->feed;
+    TRY(labels_from_array(assembly->arena, array, feed->count, &feed->labels));
+    doubt_label_order(assembly);
+    return true;
+}
+
 static bool read_labels(Assembly *assembly, const char *path) {
     SCOPED_ARENA(scratch);
-    Feed *feed = assembly->feed;
+    const Feed *feed = assembly->feed;
     Bundle bundle = {0};
     Disk *disk = NULL;
     TRY(disk_open(&scratch, path, &disk));
@@ -144,8 +175,7 @@ static bool read_labels(Assembly *assembly, const char *path) {
     TRY(bundle_add_numpy(&scratch, disk, NULL, &bundle));
     for (size_t i = 0; i < bundle.count; i++)
         if (bundle.count == 1 || is_label_name(feed, bundle.arrays[i].name))
-            return labels_from_array(assembly->arena, &bundle.arrays[i], feed->count,
-                                     &feed->labels);
+            return labels_in_order(assembly, &bundle.arrays[i]);
     return FAIL(TARE_INVALID, "it has no array of labels; name one with --label-name");
 }
 
@@ -177,9 +207,7 @@ bool assemble_files(Assembly *assembly) {
             TRY(set_labels_aside(feed, &listing, &labels) && drop_strays(assembly, &listing));
         TRY(add_files(assembly, listing));
     }
-    if (samples->labels)
-        return labels_from_array(assembly->arena, samples->labels, feed->count, &feed->labels) ||
-               FAIL_IN("the labels");
+    if (samples->labels) return labels_in_order(assembly, samples->labels) || FAIL_IN("the labels");
     if (labels) return read_labels(assembly, labels) || FAIL_IN("the labels in %s", labels);
     return !path || labels_from_folders(assembly);
 }

@@ -59,6 +59,9 @@ bool bundle_add_table(Assembly *assembly, const Disk *disk, Bundle *bundle) MUST
 bool labels_from_table(Assembly *assembly, const Disk *disk) MUST_CHECK;
 bool labels_from_folders(Assembly *assembly) MUST_CHECK;
 
+/* For labels that go in order: drops them, with a warning, if the files' names give two orders. */
+void doubt_label_order(Assembly *assembly);
+
 /* The one input that the samples must give, or NULL if there are several. */
 Target *feed_only_input(const Feed *feed);
 

@@ -7,20 +7,36 @@
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
+typedef struct {
+    bool semicolon, tab;
+} Marks;
+
+/* Those outside quotes in the last row before `*end`, which moves to that row's start. */
+static bool take_last_marks(const char *text, size_t *end, Marks *marks) {
+    while (*end > 0 && strchr("\r\n\t ,;", text[*end - 1]))
+        --*end;
+    if (*end == 0) return false;
+    *marks = (Marks){0};
+    for (bool is_quoted = false; *end > 0 && (is_quoted || !strchr("\r\n", text[*end - 1]));) {
+        char letter = text[--*end];
+        is_quoted ^= letter == '"';
+        marks->semicolon |= !is_quoted && letter == ';';
+        marks->tab |= !is_quoted && letter == '\t';
+    }
+    return true;
+}
+
 bool rows_delimiter(const Disk *disk, char *delimiter) {
     char tail[DISK_CHUNK];
     size_t end = MIN(disk->size, sizeof tail);
     TRY(disk_read(disk, disk->size - end, tail, end));
     REQUIRE(!memchr(tail, 0, end), "it is UTF-16, or not text; save it as CSV in UTF-8");
-    while (end > 0 && strchr("\r\n\t ,;", tail[end - 1]))
-        end--;
-    *delimiter = ',';
-    bool is_quoted = false;
-    for (size_t i = end; i-- > 0 && (is_quoted || (tail[i] != '\n' && tail[i] != '\r'));) {
-        is_quoted ^= tail[i] == '"';
-        if (!is_quoted && *delimiter != ';' && (tail[i] == ';' || tail[i] == '\t'))
-            *delimiter = tail[i];
-    }
+    Marks last = {0}, above = {0};
+    take_last_marks(tail, &end, &last);
+    if (!take_last_marks(tail, &end, &above) || (end == 0 && disk->size > sizeof tail))
+        above = last;
+    *delimiter = last.semicolon && above.semicolon ? ';' : ',';
+    if (last.tab && above.tab && *delimiter == ',') *delimiter = '\t';
     return true;
 }
 

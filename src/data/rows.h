@@ -13,7 +13,7 @@ typedef struct {
 
 typedef bool RowVisitor(void *context, Row row);
 
-/* A tab or a semicolon if the last row has one, else a comma. */
+/* A semicolon or a tab if both of the last two rows have one, else a comma. */
 bool rows_delimiter(const Disk *disk, char *delimiter) MUST_CHECK;
 
 /* Passes over rows whose cells are all empty. */

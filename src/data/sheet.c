@@ -1,17 +1,19 @@
 #include "data/sheet.h"
 
 #include <string.h>
+#include <strings.h>
 
+#include "base/numbers.h"
 #include "data/number.h"
 
 #define STAGE "reading the table"
 
 typedef struct {
-    Arena *row_arena;
+    Arena *arena, *last_arena;
     Sheet *sheet;
     size_t needs_point, needs_comma; /* the number of a row that says so, or 0 */
-    Row kept;                        /* first the last row, then the one above the data */
-    size_t *numbers;                 /* how many each column holds */
+    Row last;
+    size_t *numbers; /* how many each column holds */
 } Survey;
 
 static bool is_number(const char *cell) {
@@ -28,25 +30,47 @@ static void note_decimal_mark(Survey *survey, const char *cell, size_t row) {
         *(with_point ? &survey->needs_point : &survey->needs_comma) = row;
 }
 
-static bool keep_row(Survey *survey, Row row) {
+static bool copy_row(Arena *arena, Row row, Row *copy) {
     const char *start = row.cells[0], *last = row.cells[row.count - 1], *text = NULL;
-    Arena *arena = survey->row_arena;
-    arena_free(arena);
-    survey->kept = row;
+    *copy = row;
     TRY(DUPLICATE(arena, text, start, (size_t)(last - start) + strlen(last) + 1) &&
-        ALLOCATE(arena, survey->kept.cells, row.count));
+        ALLOCATE(arena, copy->cells, row.count));
     for (size_t i = 0; i < row.count; i++)
-        survey->kept.cells[i] = text + (row.cells[i] - start);
+        copy->cells[i] = text + (row.cells[i] - start);
     return true;
 }
 
-/* The last row is surely data, so it shows what data looks like. Rows replace each other until it
- * comes. */
+static bool is_total(Row row) {
+    static const char *const words[] = {"total", "totals", "grand total", "sum", "average", "mean"};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (strcasecmp(row.cells[0], words[i]) == 0) return true;
+    return false;
+}
+
+/* The last row but for totals is surely data, so it shows what data looks like. Rows replace each
+ * other until it comes. */
 static bool take_as_last(void *context, Row row) {
     Survey *survey = context;
     const Sheet *sheet = survey->sheet;
-    return keep_row(survey, row) &&
+    if (is_total(row)) return true;
+    arena_free(survey->last_arena);
+    return copy_row(survey->last_arena, row, &survey->last) &&
            job_progress(sheet->job, STAGE, row.offset, 3 * sheet->disk->size);
+}
+
+static bool find_last_row(Survey *survey) {
+    Sheet *sheet = survey->sheet;
+    TRY(rows_visit(sheet->disk, sheet->delimiter, take_as_last, survey));
+    sheet->width = survey->last.count;
+    sheet->last_row = survey->last.number;
+    REQUIRE(sheet->width > 0, "it has no rows of numbers");
+    TRY(ALLOCATE(survey->arena, sheet->is_numeric, sheet->width));
+    bool has_number = false;
+    for (size_t i = 0; i < sheet->width; i++)
+        has_number |= sheet->is_numeric[i] = is_number(survey->last.cells[i]);
+    REQUIRE(has_number, "it must end with a row of numbers, but row %zu starts with '%.40s'",
+            sheet->last_row, survey->last.cells[0]);
+    return true;
 }
 
 /* pandas names columns 0, 1, 2 and so on unless told otherwise. */
@@ -69,17 +93,30 @@ static bool looks_like_data(const Sheet *sheet, Row row) {
     return found > 0 && 2 * found >= expected;
 }
 
+static bool take_as_heading(Survey *survey, Row row) {
+    Sheet *sheet = survey->sheet;
+    Row copy;
+    return row.count != sheet->width ||
+           (copy_row(survey->arena, row, &copy) &&
+            APPEND(survey->arena, sheet->headers, sheet->header_count, copy));
+}
+
 static bool take_in_order(void *context, Row row) {
     enum { MOST_TITLE_ROWS = 100 };
     Survey *survey = context;
     Sheet *sheet = survey->sheet;
+    if (row.number > sheet->last_row) {
+        job_warn(sheet->job, "row %zu is left out, as it starts with '%s'", row.number,
+                 row.cells[0]);
+        return true;
+    }
     if (sheet->height == 0) {
         REQUIRE(row.number <= MOST_TITLE_ROWS || looks_like_data(sheet, row),
                 "its first %d rows hold no samples", MOST_TITLE_ROWS);
-        if (!looks_like_data(sheet, row)) return keep_row(survey, row);
-        if (survey->kept.count != sheet->width && counts_up(row)) {
+        if (!looks_like_data(sheet, row)) return take_as_heading(survey, row);
+        if (sheet->header_count == 0 && row.number < sheet->last_row && counts_up(row)) {
             job_warn(sheet->job, "row %zu counts up from 0, and is taken for a header", row.number);
-            return keep_row(survey, row);
+            return take_as_heading(survey, row);
         }
         sheet->first_row = row.number;
     }
@@ -96,20 +133,13 @@ static bool take_in_order(void *context, Row row) {
 bool sheet_survey(Arena *arena, const Disk *disk, const Job *job, TareDecimal decimal,
                   Sheet *sheet) {
     *sheet = (Sheet){disk, job, .decimal = decimal};
-    Survey survey = {arena_child(arena), sheet};
-    TRY(survey.row_arena && rows_delimiter(disk, &sheet->delimiter));
-    TRY(rows_visit(disk, sheet->delimiter, take_as_last, &survey));
-    sheet->width = survey.kept.count;
+    Survey survey = {arena, arena_child(arena), sheet};
+    TRY(survey.last_arena && rows_delimiter(disk, &sheet->delimiter) && find_last_row(&survey));
     TRY(ALLOCATE(arena, survey.numbers, sheet->width) &&
-        ALLOCATE(arena, sheet->is_numeric, sheet->width));
-    for (size_t i = 0; i < sheet->width; i++)
-        sheet->is_numeric[i] = is_number(survey.kept.cells[i]);
-    survey.kept.count = 0;
-    TRY(rows_visit(disk, sheet->delimiter, take_in_order, &survey));
-    REQUIRE(sheet->height > 0, "it has no rows of numbers, or its last row is not one");
+        rows_visit(disk, sheet->delimiter, take_in_order, &survey));
+    REQUIRE(sheet->height > 0, "it changed while it was read");
     for (size_t i = 0; i < sheet->width; i++) /* so that a bad last cell is an error */
         sheet->is_numeric[i] |= 2 * survey.numbers[i] >= sheet->height;
-    if (survey.kept.count == sheet->width) sheet->names = survey.kept.cells;
     if (decimal != TARE_DECIMAL_AUTO) return true;
     REQUIRE(!survey.needs_point || !survey.needs_comma,
             "row %zu has a decimal point, and row %zu a decimal comma", survey.needs_point,
@@ -131,7 +161,7 @@ typedef struct {
 static bool visit_data(void *context, Row row) {
     Visit *visit = context;
     const Sheet *sheet = visit->sheet;
-    if (row.number < sheet->first_row) return true;
+    if (row.number < sheet->first_row || row.number > sheet->last_row) return true;
     REQUIRE(row.count == sheet->width && visit->visited++ < sheet->height,
             "it changed while it was read");
     return visit->visit(visit->context, row) &&

@@ -1,4 +1,4 @@
-/* The layout of a CSV or TSV file as people save it: titles, a header, then rows of data. */
+/* The layout of a CSV or TSV file as people save it: titles, headers, rows of data, then totals. */
 #ifndef DATA_SHEET_H
 #define DATA_SHEET_H
 
@@ -11,10 +11,11 @@ typedef struct {
     const Job *job;
     char delimiter;
     TareDecimal decimal;
-    size_t width, height; /* of the data */
-    size_t first_row;     /* its Row.number */
-    const char **names;   /* by column: "" if the header leaves it blank, NULL without a header */
-    bool *is_numeric;     /* by column */
+    size_t width, height;       /* of the data */
+    size_t first_row, last_row; /* their Row.numbers */
+    Row *headers;               /* the rows above the data that are as wide as it */
+    size_t header_count;
+    bool *is_numeric; /* by column */
 } Sheet;
 
 bool sheet_survey(Arena *arena, const Disk *disk, const Job *job, TareDecimal decimal,

@@ -3,16 +3,41 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "data/labels.h"
 #include "data/sheet.h"
 
 enum { NO_COLUMN = -1 };
 
+/* NULL if there is none. */
+static const char *input_named(const Feed *feed, const char *name) {
+    for (size_t i = 0; i < feed->input_count; i++)
+        if (strcmp(feed->targets[i].name, name) == 0) return feed->targets[i].name;
+    return NULL;
+}
+
+/* By column, or NULL. Units may stand under the names, and groups above them. */
+static const char **find_names(const Feed *feed, const Sheet *sheet) {
+    const char **names = NULL;
+    for (size_t row = 0; row < sheet->header_count; row++) {
+        names = sheet->headers[row].cells;
+        for (size_t i = 0; i < sheet->width; i++)
+            if (is_label_name(feed, names[i]) || input_named(feed, names[i])) return names;
+    }
+    return names;
+}
+
+static bool numbers_rows(const Feed *feed, const char **names, size_t column) {
+    if (column > 0 || !names || input_named(feed, *names)) return false;
+    return !**names || !strcasecmp(*names, "id") || !strcasecmp(*names, "index") ||
+           !strcmp(*names, "Unnamed: 0");
+}
+
 /* --label-name may also be a column's number, from 1. */
-static ptrdiff_t find_label_column(const Feed *feed, const Sheet *sheet) {
-    for (size_t i = 0; sheet->names && i < sheet->width; i++)
-        if (is_label_name(feed, sheet->names[i])) return (ptrdiff_t)i;
+static ptrdiff_t find_label_column(const Feed *feed, const Sheet *sheet, const char **names) {
+    for (size_t i = 0; names && i < sheet->width; i++)
+        if (is_label_name(feed, names[i])) return (ptrdiff_t)i;
     const char *name = feed->samples->options.label_name;
     if (!name || name[strspn(name, "0123456789")] != '\0') return NO_COLUMN;
     size_t number = strtoul(name, NULL, 10);
@@ -48,23 +73,29 @@ static bool group_columns(Arena *arena, const Feed *feed, Conversion *conversion
     const Sheet *sheet = &conversion->sheet;
     const Target *only = feed_only_input(feed);
     const char *label_name = feed->samples->options.label_name;
-    ptrdiff_t label = find_label_column(feed, sheet);
-    REQUIRE(only || sheet->names, "the model has several inputs, so name each in a header");
+    const char **names = find_names(feed, sheet);
+    ptrdiff_t label = find_label_column(feed, sheet, names);
+    REQUIRE(only || names, "the model has several inputs, so name each in a header");
+    size_t taken = 0;
     for (size_t i = 0; i < sheet->width; i++) {
-        bool is_row_index = i == 0 && sheet->names && !*sheet->names[0];
-        if (!sheet->is_numeric[i] || is_row_index) continue;
-        const char *name = only ? only->name : NULL;
-        for (size_t input = 0; !only && input < feed->input_count; input++)
-            if (strcmp(feed->targets[input].name, sheet->names[i]) == 0)
-                name = feed->targets[input].name;
-        if ((ptrdiff_t)i == label) name = label_name ? label_name : "labels";
-        TRY(!name || add_column(arena, conversion, name, i));
+        if (!sheet->is_numeric[i]) continue;
+        if ((ptrdiff_t)i == label) {
+            TRY(add_column(arena, conversion, label_name ? label_name : "labels", i));
+        } else if (!numbers_rows(feed, names, i)) {
+            const char *name = only ? only->name : input_named(feed, names[i]);
+            TRY(!name || add_column(arena, conversion, name, i));
+            taken++;
+        }
     }
-    if (!only || label != NO_COLUMN || conversion->group_count == 0) return true;
-    REQUIRE(conversion->groups->count != shape_elements(&only->shape) + 1 || only->dynamic_axes > 1,
-            "it has one column more than input '%s' takes; if that holds the labels, give its name "
-            "or its number, from 1, as --label-name",
-            only->name);
+    if (!only || only->dynamic_axes > 1 || (only->dynamic_axes && only->shape.rank == 1))
+        return true;
+    size_t wanted = shape_elements(&only->shape);
+    bool may_have_labels = label == NO_COLUMN && taken == wanted + 1;
+    REQUIRE(taken == wanted, "it has %zu columns of numbers, and input '%s' takes %zu%s", taken,
+            only->name, wanted,
+            may_have_labels
+                ? "; if one holds the labels, give its name or its number, from 1, as --label-name"
+                : "");
     return true;
 }
 
@@ -130,15 +161,16 @@ static bool add_entry(void *context, Row row) {
 
 static bool choose_label_columns(const Feed *feed, LabelList *list) {
     const Sheet *sheet = &list->sheet;
+    const char **names = find_names(feed, sheet);
     ptrdiff_t numeric = NO_COLUMN;
     size_t numeric_count = 0;
     list->name_column = NO_COLUMN;
     for (size_t i = sheet->width; i-- > 0;) {
-        if (i == 0 && sheet->names && !*sheet->names[0] && sheet->is_numeric[0]) continue;
+        if (numbers_rows(feed, names, i) && sheet->is_numeric[i]) continue;
         *(sheet->is_numeric[i] ? &numeric : &list->name_column) = (ptrdiff_t)i;
         numeric_count += sheet->is_numeric[i];
     }
-    list->label_column = find_label_column(feed, sheet);
+    list->label_column = find_label_column(feed, sheet, names);
     if (list->label_column != NO_COLUMN) return true;
     REQUIRE(numeric_count == 1 && !feed->samples->options.label_name,
             "give the name or the number, from 1, of its column of classes as --label-name");
@@ -159,8 +191,14 @@ static bool look_up(const LabelList *list, const char *path, int32_t *label) {
         *label = entry->label;
         return true;
     }
-    return FAIL(TARE_INVALID, "no row is for '%s'; the first is for '%s'", path,
-                list->entries->name);
+    bool is_ascii = true;
+    for (const char *letter = path; *letter; letter++)
+        is_ascii &= (unsigned char)*letter < 0x80;
+    return FAIL(
+        TARE_INVALID, "no row from %zu on is for '%s'; one is for '%s'%s", list->sheet.first_row,
+        path, list->entries->name,
+        is_ascii ? ""
+                 : ". Names must be in UTF-8, with accents composed or not as the folder has them");
 }
 
 bool labels_from_table(Assembly *assembly, const Disk *disk) {
@@ -173,10 +211,12 @@ bool labels_from_table(Assembly *assembly, const Disk *disk) {
     TRY(ALLOCATE(assembly->arena, labels, feed->count));
     feed->labels = labels;
     if (list.name_column == NO_COLUMN || feed->part_count != feed->count || !feed->samples->path) {
-        REQUIRE(list.count == feed->count, "it has %zu labels, and there are %zu samples",
-                list.count, feed->count);
+        REQUIRE(list.count == feed->count,
+                "it has %zu labels from row %zu on, and there are %zu samples", list.count,
+                list.sheet.first_row, feed->count);
         for (size_t i = 0; i < list.count; i++)
             labels[i] = list.entries[i].label;
+        doubt_label_order(assembly);
         return true;
     }
     qsort(list.entries, list.count, sizeof *list.entries, by_name);
