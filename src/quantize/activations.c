@@ -6,7 +6,6 @@
 #include "quantize/joins.h"
 #include "quantize/learned.h"
 #include "quantize/rewrite/rewrite.h"
-#include "quantize/tune.h"
 
 static bool prepare(Arena *arena, Subject *subject) {
     Graph *runnable;
@@ -38,8 +37,7 @@ bool quantize_activations(Arena *arena, Subject *subject, Arena *account_arena,
     TRY(study_subject(arena, subject, &study) && draft_ranges(subject, &study, &draft));
     TRY(make_attempt(arena, subject, &study, &draft, &attempt));
     TRY(try_covering_loud_samples(arena, subject, &study, &draft, &attempt));
-    if (!recipe->is_fast && !getenv("NOFALL"))
-        TRY(try_without_passes(arena, subject, &study, &draft, &attempt));
+    if (!recipe->is_fast) TRY(try_without_passes(arena, subject, &study, &draft, &attempt));
     size_t failed = gate_failure(recipe, &study.outputs, attempt.scores);
     if (failed < study.outputs.count && recipe->is_fast) {
         const char *failure =

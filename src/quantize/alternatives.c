@@ -1,5 +1,7 @@
 #include "quantize/alternatives.h"
 
+#include "quantize/equalize/costs.h"
+
 /* The proof has few samples, so a smaller difference in loss may be chance. */
 static const double CLEARLY_WORSE = 1.5;
 
@@ -79,6 +81,11 @@ bool try_without_passes(Arena *arena, const Subject *subject, const Study *study
     plain_recipe.is_fast = true;
     plain_subject.recipe = &plain_recipe;
     TRY(make_attempt(arena, &plain_subject, study, draft, &plain));
-    keep_one(attempt, plain, !(attempt->loss <= CLEARLY_WORSE * plain.loss) && !isnan(plain.loss));
+    /* The proof's samples count toward the ranges, so plain ones clip nothing there. */
+    double unseen = 0;
+    if (attempt->loss > CLEARLY_WORSE * plain.loss && recipe_runs(subject->recipe, PASS_RANGES))
+        TRY(predict_clipping_loss(subject, study, &plain.draft, &unseen));
+    keep_one(attempt, plain,
+             !(attempt->loss <= CLEARLY_WORSE * (plain.loss + unseen)) && !isnan(plain.loss));
     return true;
 }

@@ -208,8 +208,7 @@ static const struct {
      .switch_offset = offsetof(TareRecipe, keeps_outliers)},
     {{"without", "STEP",
       "Leave out one step of default effort: rewrite, trim, ranges, saturate, equalize, centre, "
-      "split-gates, "
-      "refit, feedback or bias",
+      "split-gates, refit, feedback or bias",
       true},
      drop_pass},
     {{"threads", "N", "How many threads to use (default: one for each CPU)"}, set_threads},

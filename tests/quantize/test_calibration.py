@@ -5,6 +5,7 @@ import subprocess
 
 import numpy as np
 import pytest
+
 from support.command import TARE
 from support.trials import Network, Trial, affine
 

@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+
 from support import runtimes
 from support.builder import options
 from support.trials import Network, Trial, affine, predict, sqnr

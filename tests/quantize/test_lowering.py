@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+
 from support import runtimes
 from support.builder import operator_name, options, parse
 from support.command import tare

@@ -2,17 +2,18 @@
 
 import numpy as np
 import pytest
+
 from support import runtimes
 from support.trials import BETWEEN_LAYERS, SPREAD, Network, Trial, uneven
 
 INT8 = ["--io", "int8", "--min-sqnr", "none"]
 
 
-def gain_of(tmp_path, net, outputs, step, *also_without, samples=None):
+def gain_of(tmp_path, net, outputs, step, *also_without, samples=None, more=()):
     """In dB; both runs leave out `also_without`."""
     draw = samples or net.samples
     trial = Trial(tmp_path, net.build(outputs), draw(128))
-    common = [*INT8, *(word for other in also_without for word in ("--without", other))]
+    common = [*INT8, *more, *(word for other in also_without for word in ("--without", other))]
     held_out = draw(64)
     result = trial.quantize(*common)
     figure = result.sqnr(held_out)
@@ -125,24 +126,32 @@ def test_refitting_averages_noise_over_redundant_inputs(tmp_path):
     weights = np.zeros([8, 1, 1, 32])
     weights[:, 0, 0, :2] = [1, -1]  # a small difference, which all the other pairs show too
     x = net.conv(
-        net.input([1, 4, 4, 32]), 8, 1, weights=net.constant(weights, np.float32), bias=0.0
+        net.input([1, 4, 4, 32], name="x"),
+        8,
+        1,
+        weights=net.constant(weights, np.float32),
+        bias=0.0,
     )
     mixing = np.stack([np.repeat(np.linspace(1, 0.6, 16), 2), 0.1 * np.resize([1, -1], 32)])
 
     def draw(count):
         return [(net.random.normal(size=[count, 4, 4, 2]) @ mixing).astype(np.float32)]
 
-    assert gain_of(tmp_path, net, [x], "refit", samples=draw) > 3
+    assert gain_of(tmp_path, net, [x], "refit", samples=draw, more=["--range", "x=-40:40"]) > 3
 
 
 def test_loud_samples_saturate_where_the_model_would_squash_them(tmp_path):
     net = Network()
-    y = net.unary("TANH", net.dense(net.input([1, 16]), 8, gains=3))
+    weights = net.random.normal(size=[8, 16]) / 4
+    weights[:, 0] = np.resize([1, -1], 8)
+    y = net.unary(
+        "TANH", net.dense(net.input([1, 16]), 8, weights=net.constant(weights, np.float32))
+    )
 
     def draw(count):
         (values,) = net.samples(count)
         values[::10] = 0
-        values[::10, 0] = -10 * 20  # as padding gives in a logarithmic spectrum
+        values[::10, 0] = -200  # as padding gives in a logarithmic spectrum
         return [values]
 
     assert gain_of(tmp_path, net, [y], "saturate", samples=draw) > 3

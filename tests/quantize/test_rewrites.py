@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from support import engines
 from support.builder import options
 from support.trials import BETWEEN_LAYERS, SPREAD, Network, Result, Trial, uneven

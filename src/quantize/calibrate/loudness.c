@@ -1,8 +1,5 @@
 #include "quantize/calibrate/loudness.h"
 
-#include <stdio.h> // DEBUG
-#include <stdlib.h>
-
 #include "quantize/calibrate/screen.h"
 #include "quantize/sort.h"
 
@@ -37,8 +34,6 @@ bool mark_loud_samples(const Subject *subject, const Loudness *loudness, uint8_t
             levels[i] = level(&loudness[usable.items[i]], section);
         sort_floats(levels, usable.count);
         float quiet = levels[(size_t)(QUIET_SHARE * (float)(usable.count - 1))];
-        if (getenv("DUMP"))
-            fprintf(stderr, "%.1f ", expf(levels[usable.count - 1] - quiet)); // DEBUG
         if (!isfinite(quiet) || levels[usable.count - 1] < quiet + logf(WORTHWHILE_FACTOR))
             continue;
         for (size_t i = 0; i < usable.count && *marked < usable.count / 4; i++) {

@@ -5,9 +5,11 @@
 #include "analysis/fold.h"
 #include "engine/backward.h"
 
-#include "quantize/tune.h"
+static const double SAMPLE_SHARE = 0.12;
+enum { LEAST_SAMPLES = 8 };
+
 /* As a share of the channel's width: deep enough for the few samples here to be clipped often. */
-#define TRIAL_DEPTH TUNE(DEPTH, 0.15)
+static const float TRIAL_DEPTH = 0.15F;
 
 typedef struct Probe Probe;
 
@@ -142,7 +144,7 @@ bool measure_sensitivity(Arena *arena, const Subject *subject, const Outputs *ou
             TRY(choose_trial_bounds(arena, subject, channels, &extremes[t], &probe.bounds[t]));
     }
     TRY(ALLOCATE(arena, probe.totals, sum_count(&probe)) && start_probers(&scratch, &probe));
-    size_t samples = subject_affordable_samples(subject, 8, TUNE(SENS, 0.12));
+    size_t samples = subject_affordable_samples(subject, LEAST_SAMPLES, SAMPLE_SHARE);
     TRY(job_fold(subject->job, "measuring sensitivity", samples, probe_sample, gather_sample,
                  &probe));
     TRY(ALLOCATE(arena, *sensitivities, graph->tensor_count));

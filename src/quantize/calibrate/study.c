@@ -75,7 +75,9 @@ bool study_subject(Arena *arena, Subject *subject, Study *study) {
     if (recipe->augments) TRY(require_image_input(subject));
     if (recipe->state_count) TRY(roll_state(arena, subject));
     TRY(ALLOCATE(arena, study->verdicts, feed_count(subject->feed)));
-    if (!recipe->is_fast && !recipe->keeps_outliers) TRY(screen_samples(subject, study->verdicts));
+    /* Pixels are bounded, so no decoded image is an outlier. */
+    if (!recipe->is_fast && !recipe->keeps_outliers && !feed_decodes_images(subject->feed))
+        TRY(screen_samples(subject, study->verdicts));
     TRY(outputs_find(arena, subject->runnable, &study->outputs));
     TRY(calibrate(arena, subject, study) && measure_callees(arena, subject, &study->callee_ranges));
     return recipe->is_fast || measure_sensitivity(arena, subject, &study->outputs, study->scores,

@@ -1,14 +1,15 @@
 #include "quantize/equalize/costs.h"
 
 #include "quantize/linear.h"
-#include "quantize/tune.h"
-#include <stdio.h> // DEBUG
+#include "quantize/scale_classes.h"
 
 /* Clipping errs one way at neighbouring positions, so its errors add up where rounding's cancel. */
-#define COHERENCE TUNE(COH, 0.7)
-#define COHERENCE_POWER TUNE(COHP, 0.25)
+static const double COHERENCE = 0.7, COHERENCE_POWER = 0.25;
 
-#define GRADIENT_FLOOR TUNE(GFLOOR, 0.05)
+/* The trial has few samples, so it is believed only in part; and new data may be louder. */
+static const double TRIAL_TRUST = 0.7, MOST_SURPRISE = 30, CAUTION = 3;
+
+static const float GRADIENT_FLOOR = 0.05F;
 
 enum { LEAST_WALL_HITS = 4 };
 
@@ -150,12 +151,9 @@ static float clipping_weight(const Tensor *tensor, const Sensitivity *sensitivit
     }
     double usual = COHERENCE * pow(positions, COHERENCE_POWER);
     double surprise = measured / (foretold * usual);
-    if (getenv("KAPPA"))
-        fprintf(stderr, "%s %+.0f %.2f\n", shape_text(&tensor->shape).text, sign,
-                surprise); // DEBUG
     if (!isnormal(surprise)) surprise = 1;
-    return (float)(TUNE(SAFE, 3) * usual * pow(CLAMP(surprise, 0.03, 30), TUNE(TRUST, 0.7)) /
-                   positions);
+    return (float)(CAUTION * usual *
+                   pow(CLAMP(surprise, 1 / MOST_SURPRISE, MOST_SURPRISE), TRIAL_TRUST) / positions);
 }
 
 bool model_costs(Arena *arena, const Subject *subject, const Study *study, const Draft *draft,
@@ -184,6 +182,22 @@ bool model_costs(Arena *arena, const Subject *subject, const Study *study, const
                                                sensitivity->trial_highs, sensitivity->high_losses);
         costs->low_clipping = clipping_weight(tensor, sensitivity, costs->lows, -1,
                                               sensitivity->trial_lows, sensitivity->low_losses);
+    }
+    return true;
+}
+
+bool predict_clipping_loss(const Subject *subject, const Study *study, Draft *draft, double *loss) {
+    SCOPED_ARENA(scratch);
+    Partition classes;
+    TensorCosts *costs;
+    TRY(find_scale_classes(&scratch, subject->recipe, draft, &classes));
+    TRY(model_costs(&scratch, subject, study, draft, classes, &costs));
+    *loss = 0;
+    for (size_t t = 0; t < draft->graph->tensor_count; t++) {
+        if (!costs[t].highs || costs[t].is_copy) continue;
+        Range range = range_with_zero(draft->choices[t].range);
+        for (size_t c = 0; c < shape_channels(&draft->graph->tensors[t]->shape); c++)
+            *loss += clipping_loss(&costs[t], c, range) / CAUTION;
     }
     return true;
 }

@@ -19,9 +19,20 @@ typedef struct {
     bool feeds_weights; /* whose columns, divided by the gains, share one scale */
 } TensorCosts;
 
+/* The range is in the channel's own units, before any gain or centre. */
+static inline float clipping_loss(const TensorCosts *costs, size_t channel, Range range) {
+    return costs->gradient2[channel] *
+           (costs->high_clipping * tail_loss(&costs->highs[channel], range.high) +
+            costs->low_clipping * tail_loss(&costs->lows[channel], -range.low));
+}
+
 /* An entry for each tensor of the draft. */
 bool model_costs(Arena *arena, const Subject *subject, const Study *study, const Draft *draft,
                  Partition scale_classes, TensorCosts **costs) MUST_CHECK;
+
+/* The loss that a draft without gains or centres should have on new data from clipping. */
+bool predict_clipping_loss(const Subject *subject, const Study *study, Draft *draft,
+                           double *loss) MUST_CHECK;
 
 /* The loss that rounding to the draft's ranges should cause, by tensor. */
 bool predict_rounding_losses(Arena *arena, const Study *study, const Draft *draft,

@@ -1,6 +1,5 @@
 #include "quantize/equalize/equalize.h"
 
-#include <stdio.h> // DEBUG
 #include <stdlib.h>
 
 #include "quantize/equalize/adapters.h"
@@ -9,12 +8,10 @@
 #include "quantize/equalize/optimize.h"
 #include "quantize/linear.h"
 #include "quantize/scale_classes.h"
-#include "quantize/tune.h"
 
 /* A split gate must save this share of the loss. Together they may add this share of the work,
- * unless they more than halve the loss. */
-#define WORTHWHILE_SAVING TUNE(SAVE, 0.01)
-static const double SPARE_WORK = 0.08;
+ * unless they divide the loss by this factor. */
+static const double WORTHWHILE_SAVING = 0.01, SPARE_WORK = 0.08, DECISIVE_FACTOR = 2.5;
 
 typedef struct {
     Gate gate;
@@ -75,8 +72,9 @@ static bool choose_splits(Arena *arena, const Tradeoff *tradeoff, bool *is_split
     TRY(optimize_with(&scratch, tradeoff, is_split, &with));
     TRY(credit_savings(graph, optimum, &with, splits, count));
     qsort(splits, count, sizeof *splits, by_falling_value);
-    double spare =
-        2.5 * with.total_loss < optimum->total_loss ? INFINITY : SPARE_WORK * graph_work(graph);
+    double spare = DECISIVE_FACTOR * with.total_loss < optimum->total_loss
+                       ? INFINITY
+                       : SPARE_WORK * graph_work(graph);
     for (const Split *split = splits; split < splits + count; split++) {
         bool pays = split->saving > WORTHWHILE_SAVING * with.total_loss && split->work <= spare;
         is_split[split->gate.input->index] = pays;
@@ -171,28 +169,5 @@ bool equalize(const Subject *subject, const Study *study, Draft *draft) {
         if (is_real_activation(graph->tensors[t]))
             TRY(note_choice(draft, graph->tensors[t], &optimum, tradeoff.scale_classes,
                             is_split[t]));
-    if (getenv("DUMP")) {
-        fprintf(stderr, "predicted %.1f dB\n", -10 * log10(optimum.total_loss));
-        for (size_t t = 0; t < graph->tensor_count; t++)
-            if (optimum.losses[t] > atof(getenv("DUMP")) * optimum.total_loss) {
-                const Choice *c = &draft->choices[t];
-                float lo = 1e9, hi = 0;
-                for (size_t i = 0; c->gains && i < shape_channels(&graph->tensors[t]->shape); i++)
-                    lo = fminf(lo, c->gains[i]), hi = fmaxf(hi, c->gains[i]);
-                fprintf(stderr,
-                        "  %3zu %-10.10s %-14s %4.1f%% range %.3g %.3g seen %.3g %.3g gains %.3g "
-                        "%.3g %s\n",
-                        t,
-                        graph->tensors[t]->producer ? operator_name(graph->tensors[t]->producer)
-                                                    : "in",
-                        shape_text(&graph->tensors[t]->shape).text,
-                        100 * optimum.losses[t] / optimum.total_loss, c->range.low, c->range.high,
-                        study->reach.ranges[c->origin].low, study->reach.ranges[c->origin].high,
-                        hi ? lo : 1, hi,
-                        is_split[t]  ? "split"
-                        : c->centres ? "centred"
-                                     : "");
-            }
-    } // DEBUG
     return apply_choices(draft, is_split);
 }

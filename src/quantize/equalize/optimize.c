@@ -1,13 +1,10 @@
 #include "quantize/equalize/optimize.h"
 
-#include "quantize/tune.h"
-
-#define ROUNDS ((int)TUNE(ROUNDS, 3))
-enum { SEARCH_STEPS = 9, CLASSES_PER_TASK = 64 };
+enum { ROUNDS = 3, SEARCH_STEPS = 9, CLASSES_PER_TASK = 64 };
 static const float MOST_GAIN = 4096, LEAST_GAIN = 1.0F / 16, RELU6_CAP = 6;
 
 /* Rounding a row of weights to 127 steps of its largest, which is about 3 times its typical one. */
-#define WEIGHT_NOISE (TUNE(WN, 5) / (12.0F * 127 * 127))
+static const float WEIGHT_NOISE = 8 / (12.0F * 127 * 127);
 
 /* One channel of one tensor. */
 typedef struct {
@@ -40,10 +37,8 @@ static float activation_loss(const Node *node, float gain, Range range) {
     if (costs->is_symmetric) above = below = MAX(above, below);
     float width = (above + below) / gain;
     if (costs->is_capped) above = MIN(above, RELU6_CAP);
-    float clipped =
-        costs->high_clipping * tail_loss(&costs->highs[c], above / gain + node->centre) +
-        costs->low_clipping * tail_loss(&costs->lows[c], below / gain - node->centre);
-    return costs->rounding[c] * width * width + costs->gradient2[c] * clipped;
+    Range held = {node->centre - below / gain, node->centre + above / gain};
+    return costs->rounding[c] * width * width + clipping_loss(costs, c, held);
 }
 
 typedef double Objective(const Search *search, size_t set, float value);
@@ -175,8 +170,7 @@ static void weigh_weights(const Search *search) {
     }
 }
 
-/* Each class starts at the gain that levels its channels, as its costliest tensors would have it.
- */
+/* Each class starts at the gain that levels its channels in its costliest tensors. */
 static bool start_gains(const Search *search) {
     SCOPED_ARENA(scratch);
     Optimum *optimum = search->optimum;

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "quantize/calibrate/extremes.h"
-#include "quantize/tune.h"
 
 /* Peaks that all agree are a saturated value, which then fills this share of the positions. */
 static const float SATURATED_SHARE = 0.01F;
@@ -11,8 +10,11 @@ static const float SATURATED_SHARE = 0.01F;
 /* For one sample alone, as a share of its peak's distance from the mean. */
 static const float BLIND_DECAY = 0.15F;
 
-#define POOLING TUNE(POOL, 0.5)
-#define QUIET_DECAY TUNE(QUIET, 0.1)
+/* How far a channel's decay is drawn toward the usual one. */
+static const float POOLING = 0.5F;
+
+/* For a channel that hardly fired, as a share of the typical channel's reach. */
+static const float QUIET_DECAY = 0.1F;
 
 Tail tail_fit(const TailEvidence *evidence) {
     size_t depth = tail_depth(evidence->samples);

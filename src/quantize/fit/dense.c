@@ -5,10 +5,9 @@
 
 #include "kernels/product.h"
 #include "quantize/fit/problem.h"
-#include "quantize/tune.h"
 
 /* The work grows with the square of a block's size, and the gain hardly at all past this. */
-#define LARGEST_BLOCK ((size_t)TUNE(BLOCK, 576))
+enum { LARGEST_BLOCK = 576 };
 
 /* Threads share work in pieces of a fixed size, so that their number changes no sum. */
 enum { PIECE_ROWS = 256, PIECE_WEIGHTS = 96, PIECE_OUTPUTS = MOST_ROUNDED_OUTPUTS };

@@ -6,15 +6,15 @@
 #include "quantize/fit/cursor.h"
 #include "quantize/fit/problem.h"
 #include "quantize/lower/weights.h"
-#include "quantize/tune.h"
 
 /* For the activations of all fitting samples, whatever their number. */
 static const size_t SAVED_BYTES = (size_t)384 << 20;
 
-#define ROWS_PER_WEIGHT ((size_t)TUNE(RPW, 12))
-#define LEAST_ROWS ((size_t)TUNE(RMIN, 512))
-#define MOST_ROWS ((size_t)TUNE(RMAX, 3072))
-enum { MOST_TAPS = 256 };
+static const double SAMPLE_SHARE = 0.5;
+enum { LEAST_SAMPLES = 16 };
+
+/* A row is what one output position reads. */
+enum { ROWS_PER_WEIGHT = 12, LEAST_ROWS = 512, MOST_ROWS = 3072, MOST_TAPS = 256 };
 
 typedef struct {
     const Subject *subject;
@@ -164,7 +164,7 @@ static bool start_fitting(Arena *arena, Fitting *fitting) {
     }
     size_t sample_size;
     TRY(cursor_sample_size(subject->runnable, &sample_size));
-    fitting->samples = subject_affordable_samples(subject, 16, TUNE(FIT, 0.3));
+    fitting->samples = subject_affordable_samples(subject, LEAST_SAMPLES, SAMPLE_SHARE);
     fitting->samples = CLAMP(SAVED_BYTES / sample_size, 1, fitting->samples);
     TRY(settle_copy(arena, fitting->lowered, &fitting->runnable));
     TRY(cursor_create(arena, subject, subject->runnable, fitting->samples, &fitting->floats));

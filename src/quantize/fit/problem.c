@@ -2,13 +2,10 @@
 
 #include <string.h>
 
-#include "quantize/tune.h"
-
 /* Correlations that few rows show are mostly chance, and error pushed into an input that these
  * samples left quiet comes back on others. So each variance is raised: by a share of itself that
  * grows as rows get scarce, and by a share of the mean variance. */
-#define SCARCITY_DAMPING TUNE(SCARCE, 0.1)
-#define MEAN_DAMPING TUNE(DAMP, 0.003)
+static const float SCARCITY_DAMPING = 0.15F, MEAN_DAMPING = 3e-4F;
 
 /* With few weights, some scales round far more kindly than others. */
 enum { MOST_CANDIDATES = STRIP, CANDIDATE_WEIGHTS = 512 };
