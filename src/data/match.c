@@ -25,6 +25,13 @@ static Names array_names(Bundle bundle) {
     return names;
 }
 
+static Names input_names(const Feed *feed) {
+    Names names = {""};
+    for (size_t i = 0; i < feed->input_count; i++)
+        add_name(&names, feed->targets[i].name);
+    return names;
+}
+
 static Array *array_named(Bundle bundle, const char *name) {
     for (size_t i = 0; i < bundle.count; i++)
         if (bundle.arrays[i].name && strcmp(bundle.arrays[i].name, name) == 0)
@@ -65,9 +72,6 @@ static bool choose_only_array(const Feed *feed, Bundle bundle, Array **chosen) {
 static bool choose_array(const Feed *feed, Bundle bundle, size_t input, Array **chosen) {
     const Target *target = &feed->targets[input];
     const char *wanted = feed->samples->options.array;
-    Names inputs = {""};
-    for (size_t i = 0; i < feed->input_count; i++)
-        add_name(&inputs, feed->targets[i].name);
     bool is_only = target == feed_only_input(feed);
     if (wanted && is_only) {
         *chosen = array_named(bundle, wanted);
@@ -75,7 +79,7 @@ static bool choose_array(const Feed *feed, Bundle bundle, size_t input, Array **
         return true;
     }
     REQUIRE(!wanted || feed_only_input(feed), "--array is for a model with one input, not %s",
-            inputs.text);
+            input_names(feed).text);
     *chosen = array_named(bundle, target->name);
     if (!*chosen) *chosen = array_named(bundle, target->tensor_name);
     if (*chosen) return true;
@@ -88,7 +92,7 @@ static bool choose_array(const Feed *feed, Bundle bundle, size_t input, Array **
     REQUIRE(*chosen || target->may_be_absent,
             "it has no array for input '%s'; it holds %s, and the model takes %s. Name them as in "
             "numpy.savez(file, **{name: array})",
-            target->name, array_names(bundle).text, inputs.text);
+            target->name, array_names(bundle).text, input_names(feed).text);
     return true;
 }
 
@@ -133,6 +137,26 @@ static bool find_labels(Assembly *assembly, Bundle bundle, Part *part) {
     return true;
 }
 
+#define FILE_ORDER "arrays without names go in the file's order of inputs, which is %s"
+
+static bool blame_array(const Feed *feed, Bundle bundle, const Array *array) {
+    if (bundle.count == 1) return false;
+    if (array->name) return FAIL_IN("array '%s'", array->name);
+    return FAIL_IN(FILE_ORDER, input_names(feed).text);
+}
+
+/* Converters shuffle inputs, and only their shapes would reveal it. */
+static void warn_of_possible_swap(const Assembly *assembly) {
+    const Feed *feed = assembly->feed;
+    for (size_t i = 1; i < feed->input_count; i++) {
+        for (size_t other = 0; other < i; other++) {
+            if (!shape_equal(&feed->targets[i].shape, &feed->targets[other].shape)) continue;
+            job_warn(assembly->job, FILE_ORDER "; name them to be sure", input_names(feed).text);
+            return;
+        }
+    }
+}
+
 bool assemble_bundle(Assembly *assembly, SampleFile file, Bundle bundle) {
     Feed *feed = assembly->feed;
     REQUIRE(bundle.count > 0, "it holds no samples");
@@ -146,7 +170,7 @@ bool assemble_bundle(Assembly *assembly, SampleFile file, Bundle bundle) {
         TRY(choose_array(feed, bundle, i, &array));
         if (!array) continue;
         if (!open_strand(assembly, array, &feed->targets[i], &part.strands[i]))
-            return bundle.count > 1 && array->name && FAIL_IN("array '%s'", array->name);
+            return blame_array(feed, bundle, array);
         size_t count = part.strands[i].fit.count;
         REQUIRE(part.count == 0 || part.count == count,
                 "input '%s' has %zu samples, but the one before it has %zu", feed->targets[i].name,
@@ -155,6 +179,7 @@ bool assemble_bundle(Assembly *assembly, SampleFile file, Bundle bundle) {
     }
     REQUIRE(part.count > 0, "none of its arrays (%s) is named for an input",
             array_names(bundle).text);
+    if (bundle.count > 1 && !bundle.arrays->name) warn_of_possible_swap(assembly);
     TRY(find_labels(assembly, bundle, &part));
     feed->count += part.count;
     return APPEND(assembly->arena, feed->parts, feed->part_count, part);

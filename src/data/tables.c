@@ -184,12 +184,14 @@ static int by_name(const void *left, const void *right) {
 
 /* By its path below the folder, or else by any shorter end of that. */
 static bool look_up(const LabelList *list, const char *path, int32_t *label) {
-    for (const char *name = path; name; name = strchr(name, '/') ? strchr(name, '/') + 1 : NULL) {
+    for (const char *name = path; *name; name += *name == '/') {
         const Entry *entry =
             bsearch(&(Entry){name}, list->entries, list->count, sizeof *entry, by_name);
-        if (!entry) continue;
-        *label = entry->label;
-        return true;
+        if (entry) {
+            *label = entry->label;
+            return true;
+        }
+        name += strcspn(name, "/");
     }
     bool is_ascii = true;
     for (const char *letter = path; *letter; letter++)

@@ -70,6 +70,14 @@ def test_two_inputs(form):
     np.testing.assert_equal(tare.run(TWO, TWO_INPUTS[form]), {"x_out": X, "mask_out": MASK})
 
 
+def test_a_list_says_which_order_it_took():
+    with pytest.raises(tare.InvalidError, match="order of inputs, which is 'x', 'mask'"):
+        tare.run(TWO, zip(MASK, X, strict=True))
+    with pytest.warns(tare.TareWarning, match="which is 'b', 'a'"):
+        outputs = tare.run(copier({"b": [1, 7], "a": [1, 7]}), zip(MASK, -MASK, strict=True))
+    np.testing.assert_equal(outputs, {"b_out": MASK, "a_out": -MASK})
+
+
 def test_rows_of_numbers():
     np.testing.assert_array_equal(tare.run(copier({"m": [1, 7]}), MASK.tolist())["m_out"], MASK)
 
