@@ -109,7 +109,8 @@ print(open("/proc/self/maps").read())
 @pytest.mark.skipif(not os.environ.get("TARE_TEST_ALL"), reason="it builds the library again")
 def test_a_wheel_needs_nothing_but_the_c_library(tmp_path):
     pip = [sys.executable, "-m", "pip"]
-    call(*pip, "wheel", "--no-build-isolation", "--no-deps", ROOT, cwd=tmp_path)
+    unoptimized = "--config-settings=cmake.build-type=None"  # which compiles far sooner
+    call(*pip, "wheel", "--no-build-isolation", "--no-deps", unoptimized, ROOT, cwd=tmp_path)
     (wheel,) = tmp_path.glob("tare_quant-*.whl")
     home = tmp_path / "environment"
     venv.create(home, symlinks=True)

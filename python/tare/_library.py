@@ -3,12 +3,12 @@
 import os
 import re
 from collections.abc import Callable
-from pathlib import Path
+from importlib.resources import files
 from typing import Any
 
-import cffi  # type: ignore[import-untyped,unused-ignore]
+import cffi
 
-_FOLDER = Path(__file__).parent
+_FOLDER = files("tare")
 ffi: Any = cffi.FFI()
 ffi.cdef(re.sub("#pragma.*", "", (_FOLDER / "declarations.h").read_text()))
 lib: Any = ffi.dlopen(str(_FOLDER / "libtare.so"))
