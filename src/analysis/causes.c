@@ -59,7 +59,9 @@ static double span_with_zero(double low, double high) {
 }
 
 /* How much finer the steps would be, on average by effect, if every channel filled the range. */
-static double unevenness(const LayerError *layer) {
+static double unevenness(const LayerError *layer, size_t samples) {
+    /* One value a channel in a few samples says little about the channel's range. */
+    if (samples * shape_elements(&layer->shape) / layer->channels < 16) return 1;
     double now = 0, levelled = 0, whole = span_with_zero(layer->live_low, layer->live_high);
     for (size_t c = 0; c < layer->channels; c++) {
         double own = span_with_zero(fmaxf(layer->channel_lows[c], layer->live_low),
@@ -137,16 +139,30 @@ static void examine_range(const Scene *scene, Finding *finding) {
     double unused = ((double)layer->high - layer->low) / live;
     consider(finding, CAUSE_UNUSED_RANGE, unused, UNUSED_FACTOR);
     consider(finding, CAUSE_OUTLIER, live / layer->typical_span, OUTLIER_FACTOR);
-    /* One value a channel in a few samples says little about the channel's range. */
-    size_t seen = scene->comparison->traced * shape_elements(&layer->shape) / layer->channels;
-    if (seen >= 16) consider(finding, CAUSE_UNEVEN_CHANNELS, unevenness(layer), UNEVEN_FACTOR);
+    consider(finding, CAUSE_UNEVEN_CHANNELS, unevenness(layer, scene->comparison->traced),
+             UNEVEN_FACTOR);
 
     const LayerError *join = join_of(scene, layer);
     double spread = join == layer ? spread_of_operands(scene, join) : unused;
     if (!join || spread < UNUSED_FACTOR || spread < finding->factor / 2) return;
     const Tensor *joined = past_views(scene->graph, scene->graph->tensors[join->tensor]);
     *finding = (Finding){layer, CAUSE_SHARED_SCALE, spread,
-                         tensor_list_has(scene->graph->outputs, joined)};
+                         .joins_output = tensor_list_has(scene->graph->outputs, joined)};
+}
+
+/* Weights that meet wide channels are small, and drown in the steps that the others set. */
+static void examine_weights(const Scene *scene, Finding *finding) {
+    const LayerError *layer = finding->layer;
+    const Operator *op = scene->graph->tensors[layer->tensor]->producer;
+    const FilterRule *rule = op_descriptor(op)->quantization.filter;
+    const LayerError *input = rule && rule->channel_axis == 0
+                                  ? layer_of_tensor(scene, op->inputs.items[rule->data_slot])
+                                  : NULL;
+    finding->cause = CAUSE_WEIGHT_ROUNDING;
+    if (!input || !input->levels || layer->weights.worst_channel_sqnr < FLAW_SQNR) return;
+    consider(finding, CAUSE_UNEVEN_CHANNELS, unevenness(input, scene->comparison->traced),
+             UNEVEN_FACTOR);
+    if (finding->cause == CAUSE_UNEVEN_CHANNELS) finding->uneven_input = input;
 }
 
 static Finding diagnose(const Scene *scene, const LayerError *layer) {
@@ -156,7 +172,7 @@ static Finding diagnose(const Scene *scene, const LayerError *layer) {
     if (layer->clipping_effect > layer->effect / 2 && !finding.has_fixed_range)
         finding.cause = CAUSE_CLIPPING;
     else if (layer->weights.are_known && layer->operator_effect > 2 * layer->rounding_effect)
-        finding.cause = CAUSE_WEIGHT_ROUNDING;
+        examine_weights(scene, &finding);
     else
         examine_range(scene, &finding);
     finding.faults_samples =

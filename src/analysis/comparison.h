@@ -94,12 +94,13 @@ enum { FLAW_SQNR = 30, ROUNDING_SQNR = 18 };
 typedef struct {
     const LayerError *layer;
     Cause cause;
-    double factor;        /* how much finer the steps could be, for a cause in the range */
-    bool joins_output;    /* for a shared scale */
-    bool faults_samples;  /* the range was probably found on samples unlike these */
-    bool keeps_scale;     /* its operator must have the same range as its input */
-    bool has_fixed_range; /* by the runtimes' rules */
-    const char *sample;   /* for an outlier: the widest one's name */
+    double factor; /* how much finer the steps could be, for a cause in the range */
+    const LayerError *uneven_input; /* for uneven channels that coarsen this layer's weights */
+    bool joins_output;              /* for a shared scale */
+    bool faults_samples;            /* the range was probably found on samples unlike these */
+    bool keeps_scale;               /* its operator must have the same range as its input */
+    bool has_fixed_range;           /* by the runtimes' rules */
+    const char *sample;             /* for an outlier: the widest one's name */
 } Finding;
 
 typedef struct {

@@ -57,6 +57,16 @@ static void add_target(Text *out, const Adviser *adviser) {
     if (target && target != &litert_target) text_add(out, " --target %s", target->name);
 }
 
+static void explain_channels(Text *out, const Finding *finding) {
+    const LayerError *layer = finding->uneven_input ? finding->uneven_input : finding->layer;
+    text_add(out,
+             "Its %s%zu channels share the range [%.3g, %.3g], and those that the output "
+             "depends on fill only %s of it.",
+             finding->uneven_input ? "input's " : "", layer->channels, layer->low, layer->high,
+             percent_text(1 / finding->factor).text);
+    if (finding->uneven_input) text_add(out, " The small weights of the others round coarsely.");
+}
+
 static void explain(Text *out, const Finding *finding) {
     const LayerError *layer = finding->layer;
     switch (finding->cause) {
@@ -80,12 +90,7 @@ static void explain(Text *out, const Finding *finding) {
                  "one needs. The widest is %s.",
                  layer->live_low, layer->live_high, finding->factor, finding->sample);
         break;
-    case CAUSE_UNEVEN_CHANNELS:
-        text_add(out,
-                 "Its %zu channels share the range [%.3g, %.3g], and those that the output "
-                 "depends on fill only %s of it.",
-                 layer->channels, layer->low, layer->high, percent_text(1 / finding->factor).text);
-        break;
+    case CAUSE_UNEVEN_CHANNELS: explain_channels(out, finding); break;
     case CAUSE_SHARED_SCALE:
         text_add(out,
                  "A concatenation gives unlike quantities the one range [%.3g, %.3g], %.3g "
@@ -152,7 +157,8 @@ static const char *prescribe_bits(Text *command, const Adviser *adviser, const F
 static const char *prescribe(Text *command, const Adviser *adviser, const Finding *finding) {
     const Comparison *comparison = &adviser->report->comparison;
     Cause cause = finding->cause;
-    bool is_thorough = comparison->provenance.is_thorough, is_input = finding->layer->is_input;
+    bool is_thorough = comparison->provenance.is_thorough;
+    bool is_input = (finding->uneven_input ? finding->uneven_input : finding->layer)->is_input;
     bool needs_float_edge = cause == CAUSE_SHARED_SCALE
                                 ? finding->joins_output
                                 : is_input && cause == CAUSE_UNEVEN_CHANNELS;

@@ -140,7 +140,11 @@ void write_compare_text(Text *out, const void *result) {
     write_outputs(out, comparison);
     if (comparison->accuracy.output) write_accuracy(out, &comparison->accuracy);
     write_layers(out, comparison);
-    if (!comparison->finding_count) text_add(out, "\nNo findings.\n");
+    if (!comparison->finding_count)
+        text_add(out, "\nNo findings.%s\n",
+                 comparison->sqnr < ROUNDING_SQNR
+                     ? " For less error, quantize with --min-sqnr or --scheme 16x8."
+                     : "");
     for (size_t i = 0; i < comparison->finding_count; i++)
         write_finding(out, comparison, i + 1, &report->advice[i]);
     if (!report->has_min_sqnr) return;
