@@ -63,3 +63,14 @@ def test_unreadable_files_are_named(model, tmp_path):
     model.write_bytes(model.read_bytes()[:100])
     for path in (model, tmp_path, tmp_path / "absent.tflite"):
         assert str(path) in tare("inspect", path, status=2).stderr
+
+
+def test_work_is_counted_on_the_shapes_that_the_input_gives(tmp_path):
+    b = Builder()
+    y = b.input([1, 8, 8, 2])
+    for _ in range(2):
+        constants = [b.constant(np.ones(shape, np.float32)) for shape in ([2, 3, 3, 2], [2])]
+        stale = b.tensor([1, 1, 1, 2], shapeSignature=[-1, -1, -1, 2])
+        y = b.op("CONV_2D", [y, *constants], stale, options("Conv2D", strideW=1, strideH=1))
+    (tmp_path / "model.tflite").write_bytes(b.build([y]))
+    assert tare_json("inspect", tmp_path / "model.tflite")["macs"] == 2 * 8 * 8 * 2 * 18

@@ -6,13 +6,14 @@
 
 #include "api/model.h"
 #include "base/numbers.h"
-#include "check/shapes.h"
+
 #include "graph/values.h"
+#include "kernels/wide/statistics.h"
 #include "ops/descriptor.h"
 #include "report/inspect.h"
 
 /* Sparse and shared constants can stand for far more values than the file holds. */
-enum { VALUES_SCANNED_PER_BYTE = 32, LANES = 8 };
+enum { VALUES_SCANNED_PER_BYTE = 32, LANES = 16, SIGN_BIT = 128 };
 
 typedef struct {
     Arena *arena;
@@ -20,26 +21,55 @@ typedef struct {
     bool *matched; /* for each pattern */
     size_t values_left;
     Inspection *inspection;
+    Model *copy; /* whose shapes may change */
 } Inspector;
 
-/* NaN is passed over. The lanes let a compiler use vectors. */
-static void find_range(const float *values, size_t count, float range[2]) {
-    float lows[LANES], highs[LANES];
-    for (size_t lane = 0; lane < LANES; lane++)
-        lows[lane] = -(highs[lane] = -INFINITY);
-    size_t whole = count - count % LANES;
-    for (size_t i = 0; i < whole; i += LANES) {
+/* The lanes let a compiler use vectors. Flipping the sign bit orders the codes as unsigned. */
+static void widen_by_codes(const uint8_t *codes, size_t count, float scale, int32_t zero_point,
+                           float range[2]) {
+    uint8_t lows[LANES], highs[LANES] = {0};
+    memset(lows, UINT8_MAX, sizeof lows);
+    size_t i = 0;
+    for (; i + LANES <= count; i += LANES) {
         for (size_t lane = 0; lane < LANES; lane++) {
-            lows[lane] = MIN(values[i + lane], lows[lane]);
-            highs[lane] = MAX(values[i + lane], highs[lane]);
+            uint8_t code = codes[i + lane] ^ SIGN_BIT;
+            lows[lane] = MIN(code, lows[lane]);
+            highs[lane] = MAX(code, highs[lane]);
         }
     }
-    range[0] = INFINITY;
-    range[1] = -INFINITY;
-    for (size_t i = 0; i < LANES + count % LANES; i++) {
-        range[0] = fminf(range[0], i < LANES ? lows[i] : values[whole + i - LANES]);
-        range[1] = fmaxf(range[1], i < LANES ? highs[i] : values[whole + i - LANES]);
+    int low = UINT8_MAX, high = 0;
+    for (size_t lane = 0; lane < LANES; lane++) {
+        low = MIN(low, lows[lane]);
+        high = MAX(high, highs[lane]);
     }
+    for (; i < count; i++) {
+        low = MIN(low, codes[i] ^ SIGN_BIT);
+        high = MAX(high, codes[i] ^ SIGN_BIT);
+    }
+    float first = scale * ((float)(low - SIGN_BIT) - (float)zero_point);
+    float last = scale * ((float)(high - SIGN_BIT) - (float)zero_point);
+    range[0] = fminf(range[0], fminf(first, last));
+    range[1] = fmaxf(range[1], fmaxf(first, last));
+}
+
+static bool widen_by_constant(const Tensor *tensor, float range[2]) {
+    SCOPED_ARENA(scratch);
+    const Quantization *quantization = &tensor->quantization;
+    size_t count = tensor_elements(tensor), rows = quantization->count;
+    /* Most of a model's bytes are such weights, and they need not be dequantized one by one. */
+    if (tensor->type == TARE_INT8 && count && rows && (rows == 1 || quantization->axis == 0)) {
+        const void *codes;
+        TRY(constant_dense(&scratch, tensor, &codes));
+        for (size_t row = 0; row < rows; row++)
+            widen_by_codes((const uint8_t *)codes + row * (count / rows), count / rows,
+                           quantization->scales[row], quantization->zero_points[row], range);
+        return true;
+    }
+    const Backend *backend;
+    const float *values;
+    TRY(backend_choose(&backend) && constant_reals(&scratch, tensor, &values));
+    WIDE_KERNELS(statistics_kernels, backend)->widen_range(values, count, &range[0], &range[1]);
+    return true;
 }
 
 static bool describe_tensor(Inspector *inspector, const Tensor *tensor, TensorRow *row) {
@@ -52,12 +82,10 @@ static bool describe_tensor(Inspector *inspector, const Tensor *tensor, TensorRo
         row->range[0] = tare_affine_dequantize(affine, affine.lowest);
         row->range[1] = tare_affine_dequantize(affine, affine.highest);
     } else if (count <= inspector->values_left) {
-        SCOPED_ARENA(scratch);
-        const float *values;
         inspector->values_left -= count;
-        if (!constant_reals(&scratch, tensor, &values))
-            return last_error()->status == TARE_UNSUPPORTED;
-        find_range(values, count, row->range);
+        row->range[0] = INFINITY;
+        row->range[1] = -INFINITY;
+        if (!widen_by_constant(tensor, row->range)) return last_error()->status == TARE_UNSUPPORTED;
         row->has_range = row->range[0] <= row->range[1];
     }
     return true;
@@ -88,12 +116,26 @@ static bool is_asked_for(const Inspector *inspector, const Tensor *tensor, const
     return asked;
 }
 
-static OperatorRow describe_operator(Inspection *inspection, const Operator *op) {
+/* Files store 1 for a dynamic size, so the copy's shapes are worked out from the inputs'. Where
+ * that fails the stored ones stand, and are `unsure` if more than the batch is dynamic. */
+static bool reshape_copy(const Operator *op, Operator *copy, bool *unsure) {
+    bool is_sure = op_descriptor(copy);
+    for (size_t slot = 0; slot < op->inputs.count; slot++)
+        is_sure &= !op->inputs.items[slot] || !unsure[op->inputs.items[slot]->index];
+    if (is_sure && op_infer_shapes(copy)) return true;
+    for (size_t slot = 0; slot < op->outputs.count; slot++) {
+        const Tensor *stored = op->outputs.items[slot];
+        copy->outputs.items[slot]->shape = stored->shape;
+        unsure[stored->index] = stored->dynamic_axes > 1;
+    }
+    return false;
+}
+
+static OperatorRow describe_operator(Inspection *inspection, const Operator *op, Operator *copy,
+                                     bool *unsure) {
     const OpDescriptor *descriptor = op_descriptor(op);
     OperatorRow row = {op, descriptor && !descriptor->count_macs};
-    bool confirmed;
-    if (descriptor && descriptor->count_macs && confirm_shapes(op, &confirmed) && confirmed)
-        row = (OperatorRow){op, true, op_macs(op)};
+    if (reshape_copy(op, copy, unsure)) row = (OperatorRow){op, true, op_macs(copy)};
     inspection->macs += row.macs;
     inspection->uncounted_operators += !row.is_counted;
     if (compiled_for(op)) inspection->compiled_for = compiled_for(op);
@@ -103,7 +145,9 @@ static OperatorRow describe_operator(Inspection *inspection, const Operator *op)
 static bool describe_graph(Inspector *inspector, const Graph *graph, GraphRows *rows) {
     SCOPED_ARENA(scratch);
     const char **port_names;
+    bool *unsure;
     rows->graph = graph;
+    TRY(ALLOCATE(&scratch, unsure, graph->tensor_count));
     TRY(ALLOCATE(&scratch, port_names, graph->tensor_count));
     TRY(describe_ports(inspector, graph, graph->outputs, graph_output_name, &rows->outputs,
                        port_names));
@@ -111,7 +155,9 @@ static bool describe_graph(Inspector *inspector, const Graph *graph, GraphRows *
                        port_names));
     TRY(ALLOCATE(inspector->arena, rows->operators, graph->operator_count));
     for (size_t i = 0; i < graph->operator_count; i++)
-        rows->operators[i] = describe_operator(inspector->inspection, graph->operators[i]);
+        rows->operators[i] =
+            describe_operator(inspector->inspection, graph->operators[i],
+                              inspector->copy->graphs[graph->index]->operators[i], unsure);
     TRY(ALLOCATE(inspector->arena, rows->tensors, graph->tensor_count));
     for (size_t i = 0; i < graph->tensor_count; i++) {
         const Tensor *tensor = graph->tensors[i];
@@ -138,6 +184,8 @@ static bool inspect(const TareModel *source, const TareInspectOptions *options,
     if (!tflite_appended_files(arena, model, &inspection->appended)) inspection->appended.count = 0;
     Inspector inspector = {arena, options, NULL, source->file.size * VALUES_SCANNED_PER_BYTE,
                            inspection};
+    SCOPED_ARENA(scratch);
+    TRY(model_clone(&scratch, model, &inspector.copy));
     TRY(ALLOCATE(arena, inspector.matched, options->tensor_count));
     TRY(ALLOCATE(arena, inspection->graphs, model->graph_count));
     for (size_t i = 0; i < model->graph_count; i++)

@@ -40,7 +40,12 @@ static size_t columns_of(uint32_t point) {
     return wide ? 2 : 1;
 }
 
+static bool is_plain(char byte) {
+    return byte >= ' ' && byte <= '~';
+}
+
 size_t printable_size(const char *string) {
+    if (is_plain(*string)) return 1;
     uint32_t point = 0;
     size_t size = decode(string, &point);
     return is_control(point) ? 0 : size;
@@ -48,7 +53,9 @@ size_t printable_size(const char *string) {
 
 static size_t advance(const char *string, size_t size, size_t most_columns, size_t *columns) {
     size_t at = 0;
-    for (*columns = 0; at < size;) {
+    while (at < size && at < most_columns && is_plain(string[at]))
+        at++;
+    for (*columns = at; at < size;) {
         uint32_t point = 0;
         size_t bytes = decode(string + at, &point);
         if (*columns + columns_of(point) > most_columns) break;
