@@ -6,6 +6,7 @@ the model's order.
 
 import argparse
 import contextlib
+import ctypes
 import io
 import sys
 import tempfile
@@ -19,9 +20,10 @@ import tensorflow as tf
 from tensorflow.lite.python.convert import mlir_quantize
 from tensorflow.lite.python.optimize.calibrator import Calibrator, add_intermediate_tensors
 
-from common import TARE, call, machine, print_header, print_row
+from common import ROOT, TARE, Failed, call, machine, print_header, print_row
 
 MOST_RUNS, ENOUGH_SECONDS = 9, 1
+LIBRARY = ctypes.CDLL(str(ROOT / "build/libtare.so"))
 
 
 def fastest(job: Callable[[], object]) -> float:
@@ -33,9 +35,22 @@ def fastest(job: Callable[[], object]) -> float:
     return min(times)
 
 
-def race(title: str, words: list[object], peer: Callable[[], object]) -> None:
-    ours, theirs = fastest(lambda: call(TARE, *words)), fastest(peer)
-    print_row([title, f"{1000 * ours:.1f}", f"{1000 * theirs:.1f}", f"{theirs / ours:.1f}x"])
+def race(title: str, own: Callable[[], object], peer: Callable[[], object]) -> None:
+    ours, theirs = fastest(own), fastest(peer)
+    print_row([title, f"{1000 * ours:.2f}", f"{1000 * theirs:.2f}", f"{theirs / ours:.1f}x"])
+
+
+def report_on(path: Path, command: Any) -> None:
+    """Loads, runs a command with its default options and renders the text, in this process."""
+    model, report, text = ctypes.c_void_p(), ctypes.c_void_p(), ctypes.c_char_p()
+    if (
+        LIBRARY.tare_model_load(bytes(path), ctypes.byref(model))
+        or command(model, None, ctypes.byref(report))
+        or LIBRARY.tare_report_render(report, 0, ctypes.byref(text))
+    ):
+        raise Failed(f"tare cannot read {path}")
+    LIBRARY.tare_report_free(report)
+    LIBRARY.tare_model_free(model)
 
 
 def debug(original: bytes, instrumented: bytes, samples: list[tuple[Any, ...]]) -> None:
@@ -63,11 +78,15 @@ def race_on(model: Path, data: Path, int8: Path) -> None:
     instrumented = mlir_quantize(measured, enable_numeric_verify=True)
     race(
         f"compare, {len(samples)} samples",
-        ["compare", model, int8, "--data", data, "--threads", 1],
+        lambda: call(TARE, "compare", model, int8, "--data", data, "--threads", 1),
         lambda: debug(original, instrumented, samples),
     )
-    race("inspect", ["inspect", int8], lambda: analyze(int8))
-    race("check", ["check", int8], lambda: tf.lite.Interpreter(str(int8)).allocate_tensors())
+    race("inspect", lambda: report_on(int8, LIBRARY.tare_inspect), lambda: analyze(int8))
+    race(
+        "check",
+        lambda: report_on(int8, LIBRARY.tare_check),
+        lambda: tf.lite.Interpreter(str(int8)).allocate_tensors(),
+    )
 
 
 def main() -> None:
@@ -79,7 +98,11 @@ def main() -> None:
     print_header(["Job", "tare, ms", "TensorFlow, ms", "Ratio"])
     with tempfile.TemporaryDirectory() as scratch:
         race_on(options.model, options.samples, Path(scratch) / "int8.tflite")
-    race("start-up", ["--version"], lambda: call(sys.executable, "-c", "import tensorflow"))
+    race(
+        "start-up",
+        lambda: call(TARE, "--version"),
+        lambda: call(sys.executable, "-c", "import tensorflow"),
+    )
 
 
 if __name__ == "__main__":

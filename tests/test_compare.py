@@ -9,7 +9,7 @@ import pytest
 
 from support import minmax
 from support.builder import options, parse, serialize
-from support.command import tare, tare_json
+from support.command import follow_advice, tare, tare_json
 from support.networks import NONE, RELU, Network
 
 RNG = np.random.default_rng(0)
@@ -159,6 +159,17 @@ def test_uneven_channels(pair):
     finding = tare_json(*pair(model, quantized(model)))["findings"][0]
     assert finding["cause"] == "uneven_channels"
     assert finding["tensor"] in {"expand", "filter"}
+    assert follow_advice(finding)["findings"] == []
+
+
+def test_weights_that_meet_uneven_channels_have_that_cause(pair):
+    n, gains = Network(), np.geomspace(1, 300, 16)
+    x = n.conv(n.input([1, 8, 8, 3], name="x"), 16, "wide", gains=gains)
+    model = n.build([n.conv(x, 8, "y", NONE, 1, undo=gains)])
+    findings = tare_json(*pair(model, quantized(model)))["findings"]
+    assert {f["tensor"]: f["cause"] for f in findings} == dict.fromkeys(
+        ["wide", "y"], "uneven_channels"
+    )
 
 
 def test_an_outlier_is_named(pair):
@@ -167,6 +178,7 @@ def test_an_outlier_is_named(pair):
     finding = tare_json(*pair(model, quantized(model, samples), samples))["findings"][0]
     assert finding["cause"] == "outlier"
     assert "sample 23" in finding["explanation"]
+    assert all(f["cause"] != "outlier" for f in follow_advice(finding)["findings"])
 
 
 def test_a_joined_output_is_judged_by_its_parts(pair):
@@ -188,6 +200,10 @@ def test_a_joined_output_is_judged_by_its_parts(pair):
     )
     assert output["sqnr_db"] > 25
     tare(*pair(model, other), "--min-sqnr", 20, status=1)
+    assert follow_advice(report["findings"][0])["sqnr_db"] > 30
+    (finding, *_) = tare_json(*pair(model, quantized(model)))["findings"]
+    assert "--split-outputs" in finding["command"]
+    assert follow_advice(finding)["sqnr_db"] > 30
 
 
 @pytest.mark.parametrize("names", ["new", "shuffled"])
@@ -217,6 +233,35 @@ def test_a_gain_that_nothing_undoes_is_a_fault(pair):
     report = tare_json(*pair(model, serialize(parsed)))
     assert report["layers"][0]["tensor"] == "expand"
     assert report["layers"][0]["share"] > 0.9
+
+
+def test_an_error_in_an_operator_that_the_float_model_lacks_is_counted(pair):
+    """The runtimes' RESHAPE copies bytes, so a new zero point shifts every value."""
+    models = []
+    for reshapes in False, True:
+        n = Network()
+        y = n.dense(n.input([1, 8, 8, 3], name="x"), 10, "inner" if reshapes else "y")
+        models.append(n.build([n.reshape(y, [1, 10], "y") if reshapes else y]))
+    parsed = parse(quantized(models[1]))
+    parameters = parsed.subgraphs[0].tensors[parsed.subgraphs[0].outputs[0]].quantization
+    parameters.zeroPoint = parameters.zeroPoint - 40
+    report = tare_json(*pair(models[0], serialize(parsed)))
+    assert report["predicted_sqnr_db"] == pytest.approx(report["sqnr_db"], abs=2)
+    assert report["findings"][0]["tensor"] == "y"
+
+
+def test_what_tare_could_not_level_is_given_more_bits(pair, tmp_path):
+    """A sum of a loud and a quiet term loses the quiet one, which is all that is left of it later."""
+    n = Network()
+    x = n.input([1, 8, 8, 3], name="x")
+    loud, quiet = n.conv(x, 8, "loud", NONE, gains=40), n.conv(x, 8, "quiet", NONE)
+    total = n.each("ADD", [loud, quiet], "sum", options("Add"))
+    model = n.build([n.each("SUB", [total, loud], "y", options("Sub"))])
+    arguments = pair(model, b"")
+    tare("quantize", arguments[1], *arguments[3:], "-o", arguments[2], "--min-sqnr", "none")
+    finding = tare_json(*arguments)["findings"][0]
+    assert (finding["tensor"], finding["cause"]) == ("sum", "rounding")
+    assert follow_advice(finding)["findings"] == []
 
 
 def test_scores_are_judged_before_they_are_ranked(pair):

@@ -1,7 +1,6 @@
 """`tare compare` on a trained model: planted faults, the commands that mend them, and the page."""
 
 import re
-import shlex
 import shutil
 import subprocess
 from html.parser import HTMLParser
@@ -12,7 +11,7 @@ from PIL import Image
 
 from support import minmax
 from support.builder import parse, serialize
-from support.command import tare, tare_json
+from support.command import follow_advice, tare, tare_json
 from support.engines import ROOT
 
 MODEL, HELD_OUT = ROOT / "demo/fashion.tflite", ROOT / "demo/held_out.npz"
@@ -53,6 +52,37 @@ def test_planted_faults(ranges, healthy, tmp_path, number, cause):
     assert (report["layers"][0]["tensor"], first["tensor"], first["cause"]) == (layer, layer, cause)
     assert healthy["sqnr_db"] > report["sqnr_db"] + 4
     assert first["mended_sqnr_db"] == pytest.approx(healthy["sqnr_db"], abs=3)
+    if number == 4:
+        mended = follow_advice(first)
+        assert mended["findings"] == []
+        assert mended["sqnr_db"] > healthy["sqnr_db"]
+
+
+def quantize(path, *more):
+    tare("quantize", MODEL, "--data", ROOT / "demo/calibration.npz", "-o", path, *more)
+    return path
+
+
+@pytest.mark.parametrize("description", ["kept", "erased"])
+def test_tares_own_rescaled_graph(healthy, tmp_path, description):
+    path = quantize(tmp_path / "int8.tflite")
+    if description == "erased":
+        parsed = parse(path.read_bytes())
+        parsed.description = ""
+        path.write_bytes(serialize(parsed))
+    report = compare(path)
+    assert (report["findings"], report["unmatched_tensors"]) == ([], 0)
+    assert sum(layer["rescaled"] for layer in report["layers"]) >= 4
+    assert min(layer["sqnr_db"] for layer in report["layers"] if layer["rescaled"]) > 25
+    assert report["predicted_sqnr_db"] == pytest.approx(report["sqnr_db"], abs=3)
+
+
+def test_advice_keeps_the_target_and_the_types(tmp_path):
+    pins = ["--target", "micro", "--range", "image=0:0.5", "--min-sqnr", "none"]
+    finding = compare(quantize(tmp_path / "int8.tflite", *pins))["findings"][0]
+    assert finding["cause"] == "clipping"
+    assert finding["command"].endswith("--input-type int8 --output-type int8 --target micro")
+    assert follow_advice(finding)["findings"] == []
 
 
 class Page(HTMLParser):

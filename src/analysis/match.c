@@ -13,7 +13,7 @@ enum {
     SMALL_PROBE = 256 << 10,
     PROBE_MEMORY = 384 << 20,
     MATCHING_ROWS = 192,
-    FITTING_ROWS = 2048,
+    FITTING_ROWS = 640,
     MAX_TRIALS = 4,
     WITNESSES = 6,
 };
@@ -61,7 +61,8 @@ static bool start_probe(void *context, size_t probe, int worker) {
 static bool impose(const Matcher *matcher, const Twin *twin, size_t probe, int worker) {
     TRY(pair_reals(&matcher->couple->pair, matcher->probes.quantized[probe], twin->last,
                    matcher->buffers[worker]));
-    twin_impose(twin, matcher->buffers[worker],
+    twin_impose(twin, WIDE_KERNELS(error_kernels, matcher->couple->pair.backend),
+                matcher->buffers[worker],
                 runner_tensor(matcher->probes.floats[probe], twin->original));
     return true;
 }
@@ -100,12 +101,10 @@ static const Twin *parent_of(const Matching *matching, const Tensor *original) {
 
 static bool add_twin(Matcher *matcher, Twin twin, const Fit *fit) {
     Matching *matching = matcher->matching;
-    size_t channels = shape_channels(&twin.original->shape);
     twin.seen_low = fit->low;
     twin.seen_high = fit->high;
     if (fit->improvement > LEAST_IMPROVEMENT && twin.first->producer) {
-        TRY(DUPLICATE(matcher->arena, twin.gains, fit->gains, channels));
-        TRY(DUPLICATE(matcher->arena, twin.offsets, fit->offsets, channels));
+        TRY(twin_set_gains(matcher->arena, &twin, fit->gains, fit->offsets));
         matcher->improvements[matching->count] = fit->improvement;
         matching->is_rescaled = true;
     }

@@ -155,11 +155,11 @@ static bool keep_gradient(void *context, const Tensor *tensor, const float *valu
     if (!twin) return true;
     Reading *reading = &tracer->readings[twin - matching->twins];
     size_t count = tensor_elements(tensor);
-    float squares = tracer->kernels->keep_gradient(gradient, reading->gradient, count);
     if (twin->gains) {
-        twin_rescale_gradient(twin, reading->gradient);
-        squares = tracer->kernels->keep_gradient(reading->gradient, reading->gradient, count);
+        twin_rescale_gradient(twin, tracer->kernels, gradient, reading->gradient);
+        gradient = reading->gradient;
     }
+    float squares = tracer->kernels->keep_gradient(gradient, reading->gradient, count);
     reading->least_gradient = LIVE_GRADIENT * sqrtf(squares / (float)count);
     return true;
 }
@@ -228,8 +228,8 @@ static bool measure(const Tracer *tracer, const Tensor *tensor) {
                               reading->noises};
     TRY(pair_reals(&tracer->trace->couple->pair, tracer->quantized, twin->last, tracer->came));
     if (twin->gains) {
-        twin_rescale(twin, operands.exact, tracer->came, tracer->exact);
-        twin_rescale(twin, operands.ideal, tracer->came, tracer->ideal);
+        twin_rescale(twin, tracer->kernels, operands.exact, tracer->came, tracer->exact);
+        twin_rescale(twin, tracer->kernels, operands.ideal, tracer->came, tracer->ideal);
         operands.exact = tracer->exact;
         operands.ideal = tracer->ideal;
     }
@@ -243,7 +243,7 @@ static bool measure(const Tracer *tracer, const Tensor *tensor) {
                    reading->histogram);
     if (twin->grid)
         mark_levels(twin->grid, runner_tensor(tracer->quantized, twin->grid), reading->levels);
-    twin_impose(twin, tracer->came, imposed);
+    twin_impose(twin, tracer->kernels, tracer->came, imposed);
     return true;
 }
 

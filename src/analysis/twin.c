@@ -30,33 +30,43 @@ Twin twin_around(const Graph *quantized, const Tensor *tensor) {
     return twin;
 }
 
-void twin_rescale(const Twin *twin, const float *original, const float *came, float *rescaled) {
-    size_t count = tensor_elements(twin->original),
-           channels = shape_channels(&twin->original->shape);
-    for (size_t row = 0; row < count; row += channels)
-        for (size_t c = 0; c < channels; c++)
-            rescaled[row + c] = twin->gains[c] != 0
-                                    ? twin->gains[c] * original[row + c] + twin->offsets[c]
-                                    : came[row + c];
+bool twin_set_gains(Arena *arena, Twin *twin, const float *gains, const float *offsets) {
+    size_t channels = shape_channels(&twin->original->shape);
+    float *inverses;
+    TRY(DUPLICATE(arena, twin->gains, gains, channels) &&
+        DUPLICATE(arena, twin->offsets, offsets, channels));
+    TRY(ALLOCATE(arena, inverses, 3 * channels));
+    for (size_t c = 0; c < channels; c++) {
+        inverses[c] = gains[c] != 0 ? 1 / gains[c] : 0;
+        inverses[channels + c] = -offsets[c] * inverses[c];
+    }
+    twin->inverses = inverses;
+    return true;
 }
 
-void twin_rescale_gradient(const Twin *twin, float *gradient) {
-    size_t count = tensor_elements(twin->original),
-           channels = shape_channels(&twin->original->shape);
-    for (size_t row = 0; row < count; row += channels)
-        for (size_t c = 0; c < channels; c++)
-            gradient[row + c] = twin->gains[c] != 0 ? gradient[row + c] / twin->gains[c] : 0;
+static void map(const Twin *twin, const ErrorKernels *kernels, ChannelMap lines, const float *from,
+                float *to) {
+    lines.channels = shape_channels(&twin->original->shape);
+    kernels->map_channels(&lines, from, to, tensor_elements(twin->original));
 }
 
-void twin_impose(const Twin *twin, const float *came, float *original) {
-    size_t count = tensor_elements(twin->original),
-           channels = shape_channels(&twin->original->shape);
+void twin_rescale(const Twin *twin, const ErrorKernels *kernels, const float *original,
+                  const float *came, float *rescaled) {
+    map(twin, kernels, (ChannelMap){twin->gains, twin->offsets, came}, original, rescaled);
+}
+
+void twin_rescale_gradient(const Twin *twin, const ErrorKernels *kernels, const float *gradient,
+                           float *rescaled) {
+    const float *zeros = twin->inverses + 2 * shape_channels(&twin->original->shape);
+    map(twin, kernels, (ChannelMap){twin->inverses, zeros}, gradient, rescaled);
+}
+
+void twin_impose(const Twin *twin, const ErrorKernels *kernels, const float *came,
+                 float *original) {
     if (!twin->gains) {
-        memcpy(original, came, count * sizeof *came);
+        memcpy(original, came, tensor_elements(twin->original) * sizeof *came);
         return;
     }
-    for (size_t row = 0; row < count; row += channels)
-        for (size_t c = 0; c < channels; c++)
-            if (twin->gains[c] != 0)
-                original[row + c] = (came[row + c] - twin->offsets[c]) / twin->gains[c];
+    const float *offsets = twin->inverses + shape_channels(&twin->original->shape);
+    map(twin, kernels, (ChannelMap){twin->inverses, offsets, original}, came, original);
 }

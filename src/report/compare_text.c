@@ -100,7 +100,8 @@ static void write_layers(Text *out, const Comparison *comparison) {
                                      {"operator", COLUMN_NAME}, {"alone", COLUMN_RIGHT},
                                      {"so far", COLUMN_RIGHT},  {"weights", COLUMN_RIGHT},
                                      {"clipped", COLUMN_RIGHT}, {"levels", COLUMN_RIGHT}};
-    size_t shown = MIN(comparison->layer_count, (size_t)SHOWN_LAYERS);
+    size_t shown =
+        comparison->layer_count > SHOWN_LAYERS + 1 ? SHOWN_LAYERS : comparison->layer_count;
     text_add(out, "\nLayers by their share of the output's error, with SQNRs in dB:\n");
     Table table = table_begin(out, columns, COUNT_OF(columns));
     for (size_t i = 0; i < shown; i++)

@@ -1,6 +1,7 @@
 """The `tare` command, as a user calls it."""
 
 import json
+import shlex
 import subprocess
 
 from support.engines import BUILD
@@ -19,3 +20,10 @@ def tare(*arguments, status=0, **more):
 
 def tare_json(*arguments, **more):
     return json.loads(tare(*arguments, "--json", **more).stdout)
+
+
+def follow_advice(finding):
+    """Runs the command of a finding of `compare`, and compares the model that it writes."""
+    words = shlex.split(finding["command"])[1:]
+    tare(*words)
+    return tare_json("compare", words[1], words[words.index("-o") + 1], *words[2:4])

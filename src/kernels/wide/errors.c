@@ -132,4 +132,21 @@ static float keep_gradient(const float *from, float *to, size_t count) {
     return lanes_sum(squares);
 }
 
-const ErrorKernels KERNEL_TABLE(error_kernels) = {sum, keep_gradient};
+static void map_channels(const ChannelMap *map, const float *from, float *to, size_t count) {
+    const float *gains = map->gains, *offsets = map->offsets, *unknown = map->unknown;
+    size_t channels = map->channels;
+    for (size_t row = 0; row < count; row += channels) {
+        size_t c = 0;
+        for (; c + LANES <= channels; c += LANES) {
+            Floats gain = floats_load(gains + c);
+            Floats mapped = gain * floats_load(from + row + c) + floats_load(offsets + c);
+            if (unknown) mapped = floats_select(gain != 0, mapped, floats_load(unknown + row + c));
+            floats_store(to + row + c, mapped);
+        }
+        for (; c < channels; c++)
+            to[row + c] =
+                unknown && gains[c] == 0 ? unknown[row + c] : gains[c] * from[row + c] + offsets[c];
+    }
+}
+
+const ErrorKernels KERNEL_TABLE(error_kernels) = {sum, keep_gradient, map_channels};

@@ -33,6 +33,13 @@ typedef struct {
     float live_low, live_high; /* of `exact`, widened to hold 0 */
 } ErrorSums;
 
+/* gain * value + offset in each channel. */
+typedef struct {
+    const float *gains, *offsets;
+    const float *unknown; /* the results wherever a gain is 0; or NULL */
+    size_t channels;
+} ChannelMap;
+
 /* Every array may be read KERNEL_OVERREAD bytes past its end. */
 typedef struct {
     void (*sum)(const ErrorOperands *operands, ErrorSums *sums);
@@ -40,6 +47,9 @@ typedef struct {
     /* Copies with 0 for whatever is not finite, and returns the sum of squares. `to` has room for a
      * whole last vector. */
     float (*keep_gradient)(const float *from, float *to, size_t count);
+
+    /* `to` may be `from` or map->unknown. */
+    void (*map_channels)(const ChannelMap *map, const float *from, float *to, size_t count);
 } ErrorKernels;
 
 DECLARE_WIDE_KERNELS(ErrorKernels, error_kernels);
