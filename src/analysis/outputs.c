@@ -49,15 +49,15 @@ static Origin origin_of(const Tensor *tensor) {
         case OP_MUL:
             if (!op->inputs.items[1]->data) return ORIGIN_OTHER;
             break;
-        case OP_CONCATENATION:
         case OP_MEAN:
         case OP_AVERAGE_POOL_2D:
         case OP_RESIZE_BILINEAR:
-        case OP_RESIZE_NEAREST_NEIGHBOR:
-        case OP_TRANSPOSE: break;
-        default: return ORIGIN_OTHER;
+        case OP_RESIZE_NEAREST_NEIGHBOR: break;
+        default:
+            if (!op_descriptor(op) || !(op_descriptor(op)->traits & TRAIT_MOVES_DATA))
+                return ORIGIN_OTHER;
         }
-        tensor = op->inputs.items[0];
+        tensor = op->inputs.items[op->code == OP_SPLIT]; /* which has its axis first */
     }
     return ORIGIN_OTHER;
 }

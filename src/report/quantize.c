@@ -84,11 +84,12 @@ static void write_departures(Text *out, const GraphAccount *graph) {
 
 static void write_text(Text *out, const void *result) {
     const Account *account = result;
-    text_add(out, "%s for %s, %s in and %s out: %s -> %s (%.1fx smaller)\n", account->scheme,
+    double shrinkage = (double)account->source_size / (double)account->size;
+    text_add(out, "%s for %s, %s in and %s out: %s -> %s (%.1fx %s)\n", account->scheme,
              account->target, tare_type_name(account->input_type),
              tare_type_name(account->output_type), size_text((double)account->source_size).text,
-             size_text((double)account->size).text,
-             (double)account->source_size / (double)account->size);
+             size_text((double)account->size).text, fmax(shrinkage, 1 / shrinkage),
+             shrinkage < 1 ? "larger" : "smaller");
     for (const GraphAccount *graph = account->graphs;
          graph < account->graphs + account->graph_count; graph++) {
         if (account->graph_count > 1) text_add(out, "\nSignature %s\n", graph->signature);

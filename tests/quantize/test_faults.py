@@ -152,12 +152,16 @@ def test_doubtful_samples_get_a_warning(tmp_path):
     assert "copies of one" in warnings(smooth[[0] * 24])
 
 
-def test_detections_survive_logits_with_a_huge_negative_tail(tmp_path):
+@pytest.mark.parametrize("is_shuffled", [False, True])
+def test_detections_survive_logits_with_a_huge_negative_tail(tmp_path, is_shuffled):
     net = Network()
     x = net.conv(net.input([1, 8, 8, 3]), 8, activation="RELU")
     scores = net.conv(
         x, 4, 1, gains=np.array([3, 3, 30, 300]), bias=np.array([-2, -2, -300, -9000])
     )
+    if is_shuffled:
+        table = options("DepthToSpace", blockSize=2)
+        scores = net.op("DEPTH_TO_SPACE", [scores], net.tensor([1, 16, 16, 1]), table)
     scores = net.op(
         "RESHAPE", [scores, net.constant([1, 256, 1])], net.tensor([1, 256, 1], name="scores")
     )

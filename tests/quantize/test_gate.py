@@ -21,7 +21,7 @@ def healthy(tmp_path):
 
 @pytest.fixture
 def cancelling(tmp_path):
-    """Takes a large value out of a sum again, so that 8 bits of the sum keep nothing of the rest."""
+    """Takes a large value out of a sum again, so that 8 bits keep nothing of the rest."""
     net = Network()
     x = net.dense(net.dense(net.input([1, 16]), 32, "RELU"), 32, "RELU")
     large = net.binary("MUL", net.unary("TANH", net.dense(x, 16)), 600.0)

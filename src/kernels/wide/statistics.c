@@ -8,7 +8,8 @@
 enum { TILE_ROWS = 16, CHAINS = 4 };
 
 #define FOR_EACH_TILE(first, end, rows)                                                            \
-    for (size_t first = 0, end; (end = MIN((first) + TILE_ROWS, rows)) > (first); (first) = end)
+    for (size_t(first) = 0, (end); ((end) = MIN((first) + TILE_ROWS, rows)) > (first);             \
+         (first) = (end))
 
 static void widen_range(const float *values, size_t count, float *low, float *high) {
     Floats lows[CHAINS], highs[CHAINS];

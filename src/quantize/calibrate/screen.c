@@ -8,7 +8,14 @@ static const float OUTLIER_GAP = 12;
 enum { SAMPLES_PER_OUTLIER = 20, LEAST_SAMPLES_TO_JUDGE = 8, MOST_NAMED = 20 };
 
 /* With fewer samples than this, none can be spared from fitting. */
-enum { LEAST_TO_HOLD_OUT = 10, MOST_HELD_OUT = 32, LEAST_FAST_PROOF = 2, MOST_FAST_PROOF = 8 };
+enum { LEAST_TO_HOLD_OUT = 10 };
+
+/* The proof keeps its samples and their float outputs in memory. */
+typedef struct {
+    size_t one_in, most, most_bytes;
+} ProofSize;
+static const ProofSize DEFAULT_PROOF = {6, 64, 256 << 20}, FAST_PROOF = {32, 8, 32 << 20};
+enum { LEAST_PROOF = 2 };
 
 typedef struct {
     const Subject *subject;
@@ -78,6 +85,20 @@ bool list_samples(Arena *arena, const Subject *subject, const uint8_t *verdicts,
     return true;
 }
 
+static size_t proof_count(const Subject *subject, size_t usable) {
+    const Graph *graph = subject->runnable;
+    bool is_fast = subject->recipe->is_fast;
+    if (!is_fast && usable < LEAST_TO_HOLD_OUT) return usable;
+    ProofSize size = is_fast ? FAST_PROOF : DEFAULT_PROOF;
+    size_t bytes = 1;
+    for (size_t i = 0; i < graph->inputs.count; i++)
+        bytes += tensor_bytes(graph->inputs.items[i]);
+    for (size_t i = 0; i < graph->outputs.count; i++)
+        bytes += tensor_bytes(graph->outputs.items[i]);
+    size_t count = MIN(usable / size.one_in, MIN(size.most, size.most_bytes / bytes));
+    return MIN(MAX(count, LEAST_PROOF), usable);
+}
+
 bool deal_samples(Arena *arena, Subject *subject, const uint8_t *verdicts) {
     TRY(list_samples(arena, subject, verdicts, SAMPLE_USABLE, &subject->usable));
     size_t count = subject->usable.count, *order;
@@ -90,9 +111,7 @@ bool deal_samples(Arena *arena, Subject *subject, const uint8_t *verdicts) {
         order[other] = order[i];
         order[i] = moved;
     }
-    size_t held = count < LEAST_TO_HOLD_OUT ? count : CLAMP(count / 8, 2, MOST_HELD_OUT);
-    if (subject->recipe->is_fast)
-        held = MIN(count, CLAMP(count / 32, LEAST_FAST_PROOF, MOST_FAST_PROOF));
+    size_t held = proof_count(subject, count);
     subject->held_out = (SampleList){order + count - held, held};
     subject->fitting = (SampleList){order, held < count ? count - held : count};
     return true;

@@ -144,7 +144,7 @@ static bool tie_sharers(const ChannelClasses *classes, const Operator *op, const
 static bool tie_operands(const ChannelClasses *classes, const Draft *draft, const Operator *op) {
     Tensor *input = operator_input(op, 0),
            *output = op->outputs.count ? op->outputs.items[0] : NULL;
-    if (!is_real_activation(output)) return op_descriptor(op)->traits & TRAIT_READS_SHAPES;
+    if (!output || !is_real_activation(output)) return op_descriptor(op)->traits & TRAIT_READS_SHAPES;
     Linear layer;
     if (float_linear_of(op, &layer)) return tie_sharers(classes, op, &layer);
     if (draft->choices[output->index].is_adapter) {

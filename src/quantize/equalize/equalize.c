@@ -132,7 +132,7 @@ static bool apply_choices(Draft *draft, const bool *is_split) {
         Linear layer;
         Gate gate;
         if (op && draft->choices[t].is_adapter) TRY(finish_adapter(draft, op));
-        if (!float_linear_of(op, &layer)) continue;
+        if (!op || !float_linear_of(op, &layer)) continue;
         ChannelMap input = map_of(draft, layer.data), output = map_of(draft, layer.output);
         if (!input.gains && !input.centres && !output.gains && !output.centres) continue;
         if (is_split[t] && gate_behind(draft, layer.output, &gate)) TRY(split_gate(draft, &gate));
