@@ -11,6 +11,7 @@ from support import minmax
 from support.builder import options, parse, serialize
 from support.command import follow_advice, tare, tare_json
 from support.networks import NONE, RELU, Network
+from support.trials import sqnr
 
 RNG = np.random.default_rng(0)
 IMAGES = RNG.standard_normal((96, 8, 8, 3), np.float32)
@@ -60,11 +61,6 @@ def pair(tmp_path):
 
 def by_name(report):
     return {layer["tensor"]: layer for layer in report["layers"]}
-
-
-def sqnr(want, got):
-    want = want.astype(np.float64)
-    return 10 * np.log10(np.sum(want**2) / np.sum((want - got) ** 2))
 
 
 def real_activations(model, samples):

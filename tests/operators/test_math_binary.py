@@ -53,7 +53,7 @@ def add_case(cases, name, dtype, shapes):
         zero = scales[1].get("zero_point", 0)
         b = np.where(np.abs(b.astype(float) - zero) < 0.5, zero ^ 1, b)
     b = np.asarray(b, b.dtype)
-    inputs = [cases.input(np.asarray(a, dtype), **scales[0]), cases.operand(b, **scales[1])]
+    inputs = [cases.feed(np.asarray(a, dtype), **scales[0]), cases.operand(b, **scales[1])]
     if name not in ("PRELU", "POW", "DIV", "FLOOR_DIV", "FLOOR_MOD"):
         inputs = inputs[:: cases.pick([1, -1])]
     activation = cases.pick([NONE, cases.pick(ACTIVATIONS)])
@@ -75,7 +75,7 @@ def test_floats_match_litert():
     for _ in range(10):
         add_case(cases, "ADD", F32, cases.broadcasting_shapes(most_rank=6, largest=3))
     for exponent in (2.0, 3.0, 0.5, -1.0):
-        inputs = [cases.input(cases.values([99], F32)), cases.builder.constant(exponent)]
+        inputs = [cases.feed(cases.values([99], F32)), cases.b.constant(exponent)]
         cases.add("POW", inputs, [99], F32)
     cases.assert_match(runtimes.optimized)
 
@@ -101,7 +101,7 @@ def every_pair(name, count, width=20, ratios=None):
         if ratios and index < len(ratios):
             for affine, ratio in zip(scales, ratios[index], strict=True):
                 affine["scale"] = 0.03 * ratio
-        inputs = [cases.input(a, **scales[0]), cases.input(b, **scales[1])]
+        inputs = [cases.feed(a, **scales[0]), cases.feed(b, **scales[1])]
         cases.add(name, inputs, a.shape, np.int8, table_of(name), **scales[2])
         affines.append(scales)
     return cases, affines
@@ -164,12 +164,12 @@ def test_comparisons_and_logic():
                 sides[0].flat[0] = np.nan
             affine = cases.affine(dtype)
             affines = [affine, cases.pick([affine, cases.affine(dtype)])]
-            inputs = [cases.input(side, **own) for side, own in zip(sides, affines, strict=True)]
+            inputs = [cases.feed(side, **own) for side, own in zip(sides, affines, strict=True)]
             cases.add(name, inputs, shape, np.bool_)
     for name in ["LOGICAL_AND", "LOGICAL_OR", "EQUAL", "LOGICAL_NOT"] * 4:
         *shapes, shape = cases.broadcasting_shapes()
         shapes = [shape] if name == "LOGICAL_NOT" else shapes
-        cases.add(name, [cases.input(cases.values(s, np.bool_)) for s in shapes], shape, np.bool_)
+        cases.add(name, [cases.feed(cases.values(s, np.bool_)) for s in shapes], shape, np.bool_)
     cases.assert_match(runtimes.reference)
 
 
@@ -180,8 +180,8 @@ def selection_cases(types):
         forms = [("SELECT", condition, full, full) for condition in (full, [3], [])]
         forms += [("SELECT_V2", [19], full, []), ("SELECT_V2", [3, 1, 1], [2, 19], [2, 1])]
         for name, condition, *shapes in forms:
-            inputs = [cases.input(cases.values(shape, dtype), **affine) for shape in shapes]
-            inputs.insert(0, cases.input(cases.values(condition, np.bool_)))
+            inputs = [cases.feed(cases.values(shape, dtype), **affine) for shape in shapes]
+            inputs.insert(0, cases.feed(cases.values(condition, np.bool_)))
             cases.add(name, inputs, full, dtype, **affine)
     return cases
 
@@ -195,7 +195,7 @@ def add_n_cases(dtype, shapes):
     cases = Cases()
     for count, shape in enumerate(shapes, 2):
         affine = cases.affine(dtype)
-        inputs = [cases.input(cases.values(shape, dtype), **affine) for _ in range(count)]
+        inputs = [cases.feed(cases.values(shape, dtype), **affine) for _ in range(count)]
         cases.add("ADD_N", inputs, shape, dtype, **cases.affine(dtype, 60))
     return cases
 
@@ -210,7 +210,7 @@ def test_add_n():
 
 def test_empty_tensors():
     cases = Cases()
-    inputs = [cases.input(cases.values(shape, F32)) for shape in ([0, 3], [3])]
+    inputs = [cases.feed(cases.values(shape, F32)) for shape in ([0, 3], [3])]
     cases.add("ADD", inputs, [0, 3], F32, table_of("ADD"))
     cases.assert_equal([np.zeros([0, 3], F32)])
 
@@ -227,16 +227,16 @@ def test_empty_tensors():
 )
 def test_refusals(name, a, b, message):
     cases = Cases()
-    cases.add(name, [cases.input(a), cases.input(b)], a.shape, a.dtype, table_of(name))
+    cases.add(name, [cases.feed(a), cases.feed(b)], a.shape, a.dtype, table_of(name))
     with pytest.raises(engines.Rejected, match=f"{name}.*{message}"):
         cases.run()
 
 
 def test_addition_that_aborts_the_runtimes_is_an_error():
     cases = Cases()
-    inputs = [cases.input(every_code(np.int8), scale=1.0)] * 2
+    inputs = [cases.feed(every_code(np.int8), scale=1.0)] * 2
     cases.add("ADD", inputs, [256], np.int8, table_of("ADD"), scale=1e-6)
     with pytest.raises(runtimes.Refused, match="aborted"):
-        runtimes.micro(cases.model(), [cases.sample])
+        runtimes.micro(cases.build(), [cases.sample])
     with pytest.raises(engines.Rejected, match="too fine"):
         cases.run()

@@ -27,7 +27,7 @@ def float_cases(names, shapes):
         for shape in shapes(cases):
             values = cases.values(shape, F32)
             values = np.abs(values) + F32(0.2) if name in POSITIVE else values
-            cases.add(name, [cases.input(values)], shape, F32, table_of(cases, name))
+            cases.add(name, [cases.feed(values)], shape, F32, table_of(cases, name))
     return cases
 
 
@@ -60,7 +60,7 @@ def test_floats_are_accurate_at_every_magnitude():
     sizes = np.concatenate([np.geomspace(1e-44, 3e38, 4000), np.arange(0, 105, 1 / 32), [np.inf]])
     values = np.concatenate([sizes, -sizes, [np.nan]]).astype(F32)
     cases = Cases()
-    source = cases.input(values)
+    source = cases.feed(values)
     for name in EXACT_FUNCTIONS:
         cases.add(name, [source], values.shape, F32, options("Gelu") if name == "GELU" else None)
     for backend in engines.backends():
@@ -78,7 +78,7 @@ def test_fake_quant():
     for low, high in [(-1, 1), (0, 6), (0.5, 3), (-4, -1), (-2.3, 5.1)]:
         for bits in (2, 4, 8, 16):
             table = options("FakeQuant", min=low, max=high, numBits=bits)
-            cases.add("FAKE_QUANT", [cases.input(cases.values([500], F32))], [500], F32, table)
+            cases.add("FAKE_QUANT", [cases.feed(cases.values([500], F32))], [500], F32, table)
     cases.assert_match(runtimes.reference, tolerance=0)
 
 
@@ -105,7 +105,7 @@ def add_code_cases(cases, name, dtype):
             source, target = cases.affine(dtype, min(width, 8)), cases.affine(dtype, 12)
         if name in ("RSQRT", "SQRT"):
             codes = codes[codes >= source["zero_point"]]
-        inputs = [cases.input(codes, **source)]
+        inputs = [cases.feed(codes, **source)]
         cases.add(name, inputs, codes.shape, dtype, table_of(cases, name), **target)
 
 
@@ -130,7 +130,7 @@ def test_int16_sigmoids_at_their_power_of_two_scales():
     cases = Cases()
     for name in ("LOGISTIC", "TANH"):
         for scale in (2**-13, 2**-12, 2**-12 * 1.0005, 2**-11):
-            source = cases.input(every_code(np.int16), scale=scale)
+            source = cases.feed(every_code(np.int16), scale=scale)
             cases.add(name, [source], [65536], np.int16, scale=2**-15)
     cases.assert_match(runtimes.micro)
 
@@ -138,7 +138,7 @@ def test_int16_sigmoids_at_their_power_of_two_scales():
 def test_negative_leaky_slope():
     cases = Cases()
     for _ in range(10):
-        source = cases.input(every_code(np.int8), **cases.affine(np.int8))
+        source = cases.feed(every_code(np.int8), **cases.affine(np.int8))
         table = options("LeakyRelu", alpha=-cases.between(0.05, 2))
         cases.add("LEAKY_RELU", [source], [256], np.int8, table, **cases.affine(np.int8))
     cases.assert_match(runtimes.micro)
@@ -152,7 +152,7 @@ def test_plain_integers():
         ("NEG", np.int64),
         ("SIGN", np.int32),
     ]:
-        cases.add(name, [cases.input(cases.values([3, 300], dtype))], [3, 300], dtype)
+        cases.add(name, [cases.feed(cases.values([3, 300], dtype))], [3, 300], dtype)
     cases.assert_match(runtimes.optimized)
 
 
@@ -163,15 +163,15 @@ def test_quantize_and_dequantize(dtype):
         shape, affine = [70001] if index == 0 else cases.shape(3), cases.affine(dtype)
         steps = np.round(cases.values(shape, F32) / affine["scale"] * 2) / 2
         near_ties = (steps * affine["scale"]).astype(F32)
-        cases.add("QUANTIZE", [cases.input(near_ties)], shape, dtype, **affine)
-        cases.add("DEQUANTIZE", [cases.input(cases.values(shape, dtype), **affine)], shape, F32)
+        cases.add("QUANTIZE", [cases.feed(near_ties)], shape, dtype, **affine)
+        cases.add("DEQUANTIZE", [cases.feed(cases.values(shape, dtype), **affine)], shape, F32)
     cases.assert_match(judge(dtype), tolerance=0)
 
 
 def test_quantize_saturates_whatever_the_value():
     cases = Cases()
     values = np.array([np.nan, np.inf, -np.inf, 3e38, -3e38, 0.49999997, -0.49999997, 0.5], F32)
-    cases.add("QUANTIZE", [cases.input(values)], [8], np.int8, scale=1.0, zero_point=5)
+    cases.add("QUANTIZE", [cases.feed(values)], [8], np.int8, scale=1.0, zero_point=5)
     cases.assert_equal([np.array([5, 127, -128, 127, -128, 5, 5, 6], np.int8)])
 
 
@@ -183,8 +183,8 @@ def test_requantize():
     for source, target in 6 * [(np.dtype(a).type, np.dtype(b).type) for a, b in pairs]:
         values = cases.values([777], source)
         first, second = (cases.affine(type) or {"scale": 0.01} for type in (source, target))
-        cases.add("QUANTIZE", [cases.input(values, **first)], [777], target, **second)
-    source = cases.input(every_code(np.uint8), scale=0.5, zero_point=128)
+        cases.add("QUANTIZE", [cases.feed(values, **first)], [777], target, **second)
+    source = cases.feed(every_code(np.uint8), scale=0.5, zero_point=128)
     cases.add("QUANTIZE", [source], [256], np.int8, scale=0.5)
     cases.assert_match(runtimes.micro)
 
@@ -195,10 +195,10 @@ def test_per_channel_and_float16():
         shape = [3, 5, 11]
         slices = {"scale": cases.random.uniform(0.01, 0.1, shape[axis]), "axis": axis}
         slices["zero_point"] = cases.random.integers(-9, 9, shape[axis])
-        cases.add("QUANTIZE", [cases.input(cases.values(shape, F32))], shape, np.int8, **slices)
-        cases.add("DEQUANTIZE", [cases.input(cases.values(shape, np.int8), **slices)], shape, F32)
+        cases.add("QUANTIZE", [cases.feed(cases.values(shape, F32))], shape, np.int8, **slices)
+        cases.add("DEQUANTIZE", [cases.feed(cases.values(shape, np.int8), **slices)], shape, F32)
     halves = every_code(np.int16).view(np.float16)
-    cases.add("DEQUANTIZE", [cases.input(halves)], halves.shape, F32)
+    cases.add("DEQUANTIZE", [cases.feed(halves)], halves.shape, F32)
     cases.assert_match(runtimes.optimized, tolerance=0)
 
 
@@ -207,7 +207,7 @@ def test_cast():
     types = [F32, np.int8, np.uint8, np.int16, np.int32, np.int64, np.bool_]
     for source in types:
         values = cases.values([301], source)
-        tensor = cases.input(np.abs(10 * values) if source == F32 else values)
+        tensor = cases.feed(np.abs(10 * values) if source == F32 else values)
         for target in types:
             cases.add("CAST", [tensor], [301], target)
     cases.assert_match(runtimes.optimized, tolerance=0)
@@ -228,6 +228,6 @@ def test_cast():
 def test_refusals(name, dtype, source, target, message):
     cases = Cases()
     codes = every_code(dtype)
-    cases.add(name, [cases.input(codes, **source)], codes.shape, dtype, **target)
+    cases.add(name, [cases.feed(codes, **source)], codes.shape, dtype, **target)
     with pytest.raises(engines.Rejected, match=f"{name}.*{message}"):
         cases.run()

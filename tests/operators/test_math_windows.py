@@ -20,7 +20,7 @@ def add_reduction(cases, name, dtype, shape, axes):
     result = values.sum(tuple({axis % len(shape) for axis in axes}), keepdims=keep)
     growth = values.size / result.size if name == "SUM" else 0.5
     target = cases.affine(dtype, 8 * growth) if name in ("SUM", "MEAN") else affine
-    inputs = [cases.input(values, **affine), cases.builder.constant(axes, np.int32)]
+    inputs = [cases.feed(values, **affine), cases.b.constant(axes, np.int32)]
     cases.add(name, inputs, result.shape, dtype, options("Reducer", keepDims=keep), **target)
 
 
@@ -58,10 +58,10 @@ def test_reductions(dtype, runtime, names):
 
 def test_sums_of_nothing_and_of_extreme_codes():
     cases = Cases()
-    axis, table = cases.builder.constant([0]), options("Reducer")
-    cases.add("SUM", [cases.input(np.zeros([0, 3], F32)), axis], [3], F32, table)
+    axis, table = cases.b.constant([0]), options("Reducer")
+    cases.add("SUM", [cases.feed(np.zeros([0, 3], F32)), axis], [3], F32, table)
     for code in (-128, 127):
-        inputs = [cases.input(np.full([1000, 70], code, np.int8), scale=1.0), axis]
+        inputs = [cases.feed(np.full([1000, 70], code, np.int8), scale=1.0), axis]
         cases.add("MEAN", inputs, [70], np.int8, table, scale=1.0)
     cases.assert_equal([np.zeros(3, F32), np.full(70, -128, np.int8), np.full(70, 127, np.int8)])
 
@@ -70,8 +70,8 @@ def cumsum_cases(dtype, shapes):
     cases = Cases()
     for shape in shapes:
         for axis in range(-1, len(shape)):
-            inputs = [cases.input(cases.values(shape, dtype), **cases.affine(dtype))]
-            inputs.append(cases.builder.constant(axis))
+            inputs = [cases.feed(cases.values(shape, dtype), **cases.affine(dtype))]
+            inputs.append(cases.b.constant(axis))
             flags = {flag: cases.pick([False, True]) for flag in ("exclusive", "reverse")}
             table = options("Cumsum", **flags)
             cases.add("CUMSUM", inputs, shape, dtype, table, **cases.affine(dtype, 60))
@@ -91,7 +91,7 @@ def add_pool(cases, name, dtype, shape, window, strides, is_same):
     table.filterHeight, table.filterWidth = window
     table.fusedActivationFunction = cases.pick([NONE, cases.pick(ACTIVATIONS)])
     affine = cases.affine(dtype)
-    inputs = [cases.input(cases.values(shape, dtype), **affine)]
+    inputs = [cases.feed(cases.values(shape, dtype), **affine)]
     cases.add(name, inputs, [shape[0], *pooled, shape[3]], dtype, table, **affine)
 
 
@@ -114,7 +114,7 @@ def add_resize(cases, name, dtype, shape, size):
     table = options("ResizeBilinear" if "BILINEAR" in name else "ResizeNearestNeighbor")
     table.alignCorners, table.halfPixelCenters = cases.pick([(0, 0), (0, 1), (1, 0)])
     affine = cases.affine(dtype)
-    inputs = [cases.input(cases.values(shape, dtype), **affine), cases.builder.constant(size)]
+    inputs = [cases.feed(cases.values(shape, dtype), **affine), cases.b.constant(size)]
     cases.add(name, inputs, [shape[0], *size, shape[3]], dtype, table, **affine)
 
 
@@ -166,7 +166,7 @@ def row_cases(names, dtype, count=40, largest=6):
         for index in range(count):
             shape = [1, 1, 50, 500] if index == 9 else cases.shape(4, largest)
             affine = cases.affine(dtype, cases.between(0.1, 1000))
-            inputs = [cases.input(cases.values(shape, dtype), **affine)]
+            inputs = [cases.feed(cases.values(shape, dtype), **affine)]
             cases.add(name, inputs, shape, dtype, row_table(cases, name), **row_output(name, dtype))
     return cases
 
@@ -186,7 +186,7 @@ def test_softmax_from_int8_to_int16():
     cases = Cases()
     for _ in range(20):
         shape, table = cases.shape(2), options("Softmax", beta=1.0)
-        inputs = [cases.input(cases.values(shape, np.int8), **cases.affine(np.int8))]
+        inputs = [cases.feed(cases.values(shape, np.int8), **cases.affine(np.int8))]
         cases.add("SOFTMAX", inputs, shape, np.int16, table, scale=2**-16, zero_point=-32768)
     cases.assert_match(runtimes.micro)
 
@@ -194,18 +194,18 @@ def test_softmax_from_int8_to_int16():
 def test_softmax_sums_that_abort_the_reference_kernels():
     cases = Cases()
     for depth in (600, 1000, 5000, 70000):
-        inputs = [cases.input(cases.values([2, depth], np.int8), scale=1e-4)]
+        inputs = [cases.feed(cases.values([2, depth], np.int8), scale=1e-4)]
         table = options("Softmax", beta=1.0)
         cases.add("SOFTMAX", inputs, [2, depth], np.int8, table, **row_output("SOFTMAX", np.int8))
     with pytest.raises(runtimes.Refused, match="aborted"):
-        runtimes.micro(cases.model(), [cases.sample])
+        runtimes.micro(cases.build(), [cases.sample])
     cases.assert_match(runtimes.optimized)
 
 
 def test_softmax_of_masked_logits():
     cases = Cases()
     logits = np.array([[-1e9, 3, -np.inf, 2], [-3e38, -3e38, 3e38, 0], [-1e9] * 4], F32)
-    cases.add("SOFTMAX", [cases.input(logits)], [3, 4], F32, options("Softmax", beta=1.0))
+    cases.add("SOFTMAX", [cases.feed(logits)], [3, 4], F32, options("Softmax", beta=1.0))
     cases.assert_match(runtimes.reference)
 
 
@@ -237,7 +237,7 @@ def test_gradients(cases, monkeypatch):
 )
 def test_refusals(name, operand, table, message):
     cases = Cases()
-    inputs = [cases.input(np.ones([1, 2, 2, 3], F32)), cases.builder.constant(operand)]
+    inputs = [cases.feed(np.ones([1, 2, 2, 3], F32)), cases.b.constant(operand)]
     cases.add(name, inputs, [1], F32, table)
     with pytest.raises(engines.Rejected, match=f"{name}.*{message}"):
         cases.run()

@@ -5,20 +5,34 @@ import numpy as np
 from support.builder import Builder
 
 
-class RandomGraph:
-    def __init__(self, seed, dtype=np.float32, largest=6):
+class Seeded:
+    """What the generators of random models share."""
+
+    def __init__(self, seed):
         self.b, self.random = Builder(), np.random.default_rng(seed)
-        self.dtype, self.largest = dtype, largest
         self.sample, self.outputs = [], []
-        zero_points = {np.int8: -7, np.uint8: 100, np.int16: 0}
-        quantized = dtype in zero_points
-        self.affine = {"scale": 0.5, "zero_point": zero_points[dtype]} if quantized else {}
 
     def integer(self, least, most):
         return int(self.random.integers(least, most + 1))
 
     def pick(self, choices):
         return choices[self.random.integers(len(choices))]
+
+    def feed(self, values, dtype=None, **fields):
+        self.sample.append(np.asarray(values, dtype))
+        return self.b.input(self.sample[-1].shape, self.sample[-1].dtype, **fields)
+
+    def build(self):
+        return self.b.build(self.outputs)
+
+
+class RandomGraph(Seeded):
+    def __init__(self, seed, dtype=np.float32, largest=6):
+        super().__init__(seed)
+        self.dtype, self.largest = dtype, largest
+        zero_points = {np.int8: -7, np.uint8: 100, np.int16: 0}
+        quantized = dtype in zero_points
+        self.affine = {"scale": 0.5, "zero_point": zero_points[dtype]} if quantized else {}
 
     def shape(self, least_rank=1, most_rank=4):
         """One axis may be long, to reach past every vector's width."""
@@ -35,10 +49,6 @@ class RandomGraph:
             return self.random.standard_normal(shape).astype(np.float32)
         limits = np.iinfo(self.dtype)
         return self.random.integers(limits.min, limits.max, shape, self.dtype, endpoint=True)
-
-    def feed(self, values, dtype=None, **fields):
-        self.sample.append(np.asarray(values, dtype))
-        return self.b.input(self.sample[-1].shape, self.sample[-1].dtype, **fields)
 
     def input(self, shape, **fields):
         return self.feed(self.values(shape), **self.affine, **fields)
@@ -57,6 +67,3 @@ class RandomGraph:
         outputs = outputs or [self.tensor()]
         self.outputs += self.b.op(name, inputs, outputs, table, **more)
         return outputs[0]
-
-    def build(self):
-        return self.b.build(self.outputs)

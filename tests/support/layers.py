@@ -2,22 +2,20 @@
 
 import numpy as np
 
-from support.builder import Builder, options, tensor_type
+from support.builder import options, tensor_type
+from support.graphs import Seeded
 
 # Releases of the runtimes differ on whether a product of two scales is rounded to float32.
 EXACT_SCALE = 2**-7
 
 
-class LayerModel:
+class LayerModel(Seeded):
     """Outputs are scaled to fill their range and sometimes pass it."""
 
     def __init__(self, seed, dtype=np.int8, bias_type=np.int32, int4=False, constants=True):
-        self.b, self.random = Builder(), np.random.default_rng(seed)
+        super().__init__(seed)
         self.dtype, self.bias_type, self.int4, self.constants = dtype, bias_type, int4, constants
-        self.feeds, self.outputs = [], []
-
-    def pick(self, choices):
-        return choices[self.random.integers(len(choices))]
+        self.feeds = []
 
     def codes(self, shape, dtype, extreme=False):
         low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
@@ -47,7 +45,7 @@ class LayerModel:
 
     def build(self):
         """The model and two samples: one of any codes, one of the two extremes."""
-        return self.b.build(self.outputs), [list(feed) for feed in zip(*self.feeds, strict=True)]
+        return super().build(), [list(feed) for feed in zip(*self.feeds, strict=True)]
 
     def operand(self, values, **fields):
         if self.constants:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from support import engines, gradients, runtimes
-from support.builder import Builder
+from support.graphs import Seeded
 
 # Around every vector width of every back end.
 CHANNELS = [1, 2, 3, 4, 7, 8, 9, 15, 16, 17, 21, 31, 32, 33, 64, 65, 100]
@@ -16,13 +16,9 @@ def judge(dtype):
     return runtimes.reference if dtype == np.uint8 else runtimes.micro
 
 
-class Cases:
+class Cases(Seeded):
     def __init__(self, seed=0):
-        self.random, self.builder = np.random.default_rng(seed), Builder()
-        self.sample, self.outputs = [], []
-
-    def pick(self, choices):
-        return choices[self.random.integers(len(choices))]
+        super().__init__(seed)
 
     def between(self, low, high):
         """Evenly on a logarithmic scale."""
@@ -62,28 +58,21 @@ class Cases:
         values = self.random.integers(low - margin, high + margin, shape)
         return np.asarray(np.clip(values, low, high), dtype)
 
-    def input(self, values, **affine):
-        self.sample.append(values)
-        return self.builder.input(values.shape, values.dtype, **affine)
-
     def operand(self, values, **affine):
         """An input, or sometimes a constant."""
         if self.random.random() < 0.3:
-            return self.builder.constant(values, **affine)
-        return self.input(values, **affine)
+            return self.b.constant(values, **affine)
+        return self.feed(values, **affine)
 
     def add(self, name, inputs, shape, dtype, table=None, **affine):
-        output = self.builder.tensor(shape, dtype, **affine)
-        self.outputs.append(self.builder.op(name, inputs, output, table))
-
-    def model(self):
-        return self.builder.build(self.outputs)
+        output = self.b.tensor(shape, dtype, **affine)
+        self.outputs.append(self.b.op(name, inputs, output, table))
 
     def run(self, **settings):
-        return engines.run(self.model(), [self.sample], **settings)[0]
+        return engines.run(self.build(), [self.sample], **settings)[0]
 
     def assert_match(self, runtime, tolerance=2e-6):
-        engines.assert_matches(runtime, self.model(), [self.sample], tolerance)
+        engines.assert_matches(runtime, self.build(), [self.sample], tolerance)
 
     def assert_equal(self, expected, single_rounding=False):
         for backend in engines.backends():
@@ -91,7 +80,7 @@ class Cases:
             engines.assert_same([got], [expected], label=backend.name)
 
     def assert_gradients(self):
-        gradients.assert_gradients(self.model(), self.sample, probes=12)
+        gradients.assert_gradients(self.build(), self.sample, probes=12)
 
 
 def every_code(dtype):
