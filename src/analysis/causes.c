@@ -126,13 +126,13 @@ static ScaleRule scale_rule(const Scene *scene, const LayerError *layer) {
     return op ? op_descriptor(op)->quantization.scales : SCALES_FREE;
 }
 
-static void consider(Finding *finding, Cause cause, double factor, double least) {
+static void consider(LayerFinding *finding, Cause cause, double factor, double least) {
     if (factor < least || factor <= finding->factor) return;
     finding->cause = cause;
     finding->factor = factor;
 }
 
-static void examine_range(const Scene *scene, Finding *finding) {
+static void examine_range(const Scene *scene, LayerFinding *finding) {
     const LayerError *layer = finding->layer;
     double live = span_with_zero(layer->live_low, layer->live_high);
     if (!layer->levels || finding->has_fixed_range || live == 0) return;
@@ -146,12 +146,12 @@ static void examine_range(const Scene *scene, Finding *finding) {
     double spread = join == layer ? spread_of_operands(scene, join) : unused;
     if (!join || spread < UNUSED_FACTOR || spread < finding->factor / 2) return;
     const Tensor *joined = past_views(scene->graph, scene->graph->tensors[join->tensor]);
-    *finding = (Finding){layer, CAUSE_SHARED_SCALE, spread,
-                         .joins_output = tensor_list_has(scene->graph->outputs, joined)};
+    *finding = (LayerFinding){layer, CAUSE_SHARED_SCALE, spread,
+                              .joins_output = tensor_list_has(scene->graph->outputs, joined)};
 }
 
 /* Weights that meet wide channels are small, and drown in the steps that the others set. */
-static void examine_weights(const Scene *scene, Finding *finding) {
+static void examine_weights(const Scene *scene, LayerFinding *finding) {
     const LayerError *layer = finding->layer;
     const Operator *op = scene->graph->tensors[layer->tensor]->producer;
     const FilterRule *rule = op_descriptor(op)->quantization.filter;
@@ -165,10 +165,10 @@ static void examine_weights(const Scene *scene, Finding *finding) {
     if (finding->cause == CAUSE_UNEVEN_CHANNELS) finding->uneven_input = input;
 }
 
-static Finding diagnose(const Scene *scene, const LayerError *layer) {
+static LayerFinding diagnose(const Scene *scene, const LayerError *layer) {
     ScaleRule rule = scale_rule(scene, layer);
-    Finding finding = {layer, CAUSE_ROUNDING, .keeps_scale = rule == SCALES_SAME,
-                       .has_fixed_range = rule == SCALES_FIXED};
+    LayerFinding finding = {layer, CAUSE_ROUNDING, .keeps_scale = rule == SCALES_SAME,
+                            .has_fixed_range = rule == SCALES_FIXED};
     if (layer->clipping_effect > layer->effect / 2 && !finding.has_fixed_range)
         finding.cause = CAUSE_CLIPPING;
     else if (layer->weights.are_known && layer->operator_effect > 2 * layer->rounding_effect)
@@ -184,7 +184,7 @@ static Finding diagnose(const Scene *scene, const LayerError *layer) {
 
 /* A well-chosen range clips about as much as it rounds, and all weights are rounded. What is left
  * after tare's repairs is the price of eight bits, unless it was given other samples. */
-static bool is_flaw(const Finding *finding, bool is_thorough) {
+static bool is_flaw(const LayerFinding *finding, bool is_thorough) {
     const LayerError *layer = finding->layer;
     if (is_thorough && !finding->faults_samples) return false;
     switch (finding->cause) {
@@ -203,7 +203,7 @@ bool find_causes(Arena *arena, const Graph *reference, const Matching *matching,
     for (size_t i = 0; i < MIN(comparison->layer_count, (size_t)MAX_FINDINGS); i++) {
         const LayerError *layer = comparison->ranked[i];
         if (layer->share == 0) break;
-        Finding finding = diagnose(&scene, layer);
+        LayerFinding finding = diagnose(&scene, layer);
         double alone = comparison->sqnr + decibels(1, layer->share);
         bool matters =
             layer->share >= LEAST_SHARE &&

@@ -6,7 +6,7 @@
 #include "analysis/accuracy.h"
 #include "analysis/causes.h"
 #include "analysis/fold.h"
-#include "analysis/trace.h"
+#include "analysis/tracer.h"
 #include "analysis/weights.h"
 #include "base/numbers.h"
 
@@ -181,7 +181,7 @@ static bool gather(void *context, size_t visit, int number) {
     const Worker *worker = &session->workers[number];
     size_t sample = visit % session->count;
     bool traced = !worker->skipped && is_traced(session, sample);
-    if (traced) trace_gather(&session->trace, worker->tracer, sample);
+    if (traced) trace_gather(&session->trace, tracer_readings(worker->tracer), sample);
     if (visit != sample) return true;
     if (worker->skipped) {
         if (comparison->skipped < NAMED_SKIPS) session->first_skipped[comparison->skipped] = sample;

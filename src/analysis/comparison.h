@@ -101,11 +101,12 @@ typedef struct {
     bool keeps_scale;               /* its operator must have the same range as its input */
     bool has_fixed_range;           /* by the runtimes' rules */
     const char *sample;             /* for an outlier: the widest one's name */
-} Finding;
+} LayerFinding;
 
 typedef struct {
-    size_t samples, skipped,
-        traced;            /* judged; left out for NaN; also followed through the layers */
+    size_t samples;        /* that were judged */
+    size_t skipped;        /* for NaN */
+    size_t traced;         /* also followed through the layers */
     double sqnr;           /* score_loss() in dB */
     double predicted_sqnr; /* the same from the layers' effects */
     OutputError *outputs;
@@ -118,7 +119,7 @@ typedef struct {
     Provenance provenance;
     TareType activation_type;         /* that most layers have */
     TareType input_type, output_type; /* of the quantized model's first real ones */
-    Finding *findings;                /* worst first */
+    LayerFinding *findings;           /* worst first */
     size_t finding_count;
 } Comparison;
 

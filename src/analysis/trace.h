@@ -1,14 +1,10 @@
-/* Follows one sample through the layers of both models, and sums up each layer's error.
- *
- * The float graph runs twice. The first run and a backward sweep give each activation's true values
- * and gradient. In the second, every twin's values are imposed as soon as they are measured, so
- * that each float operator sees what the quantized one saw: what then differs is that layer's own
- * error, and its product with the gradient is what it does to the output. */
+/* Sums up each layer's error over the samples, from what tracers read. */
 #ifndef ANALYSIS_TRACE_H
 #define ANALYSIS_TRACE_H
 
 #include "analysis/comparison.h"
 #include "analysis/match.h"
+#include "base/numbers.h"
 #include "engine/backward.h"
 
 /* What all threads share. */
@@ -23,19 +19,31 @@ typedef struct {
     size_t visits;
 } Trace;
 
-/* One thread's memory. */
-typedef struct Tracer Tracer;
+/* One twin in one sample. */
+typedef struct {
+    float *gradient; /* zeros where the backward pass does not reach */
+    float least_gradient;
+    ErrorSums sums;
+    size_t period;
+    float *lows, *highs, *noises; /* by place in the period */
+    uint32_t histogram[HISTOGRAM_BINS];
+    uint64_t *levels; /* a bit for each code, over all of the tracer's samples */
+} Reading;
+
+static inline size_t bin_of(const LayerError *layer, float per_bin, float value) {
+    float bin = (value - layer->histogram_low) * per_bin;
+    return bin > 0 ? (size_t)MIN(bin, HISTOGRAM_BINS - 1) : 0;
+}
+
+static inline float bins_per_unit(const LayerError *layer) {
+    return HISTOGRAM_BINS / (layer->histogram_high - layer->histogram_low);
+}
 
 /* The layers go in `result`, and the rest in `arena`. Set the first four members before. */
 bool trace_begin(Arena *arena, Arena *result, Trace *trace) MUST_CHECK;
 
-bool tracer_create(Arena *arena, const Trace *trace, Tracer **tracer) MUST_CHECK;
-
-/* Both runners keep every tensor, and have just run the sample. `draw` picks the projection. */
-bool tracer_run(Tracer *tracer, Runner *floats, const Runner *quantized, uint64_t draw) MUST_CHECK;
-
-/* Adds what the tracer last ran. One thread at a time. */
-void trace_gather(Trace *trace, const Tracer *tracer, size_t sample);
+/* Adds one sample's readings, which go by twin. One thread at a time. */
+void trace_gather(Trace *trace, const Reading *readings, size_t sample);
 
 void trace_finish(Trace *trace);
 

@@ -7,7 +7,7 @@
 
 /* A finding in words. */
 typedef struct {
-    const Finding *finding;
+    const LayerFinding *finding;
     const char *explanation, *remedy, *command;
 } Advice;
 

@@ -57,7 +57,7 @@ static void add_target(Text *out, const Adviser *adviser) {
     if (target && target != &litert_target) text_add(out, " --target %s", target->name);
 }
 
-static void explain_channels(Text *out, const Finding *finding) {
+static void explain_channels(Text *out, const LayerFinding *finding) {
     const LayerError *layer = finding->uneven_input ? finding->uneven_input : finding->layer;
     text_add(out,
              "Its %s%zu channels share the range [%.3g, %.3g], and those that the output "
@@ -67,7 +67,7 @@ static void explain_channels(Text *out, const Finding *finding) {
     if (finding->uneven_input) text_add(out, " The small weights of the others round coarsely.");
 }
 
-static void explain(Text *out, const Finding *finding) {
+static void explain(Text *out, const LayerFinding *finding) {
     const LayerError *layer = finding->layer;
     switch (finding->cause) {
     case CAUSE_CLIPPING:
@@ -117,7 +117,7 @@ static void explain(Text *out, const Finding *finding) {
     }
 }
 
-static const char *default_remedy(const Finding *finding) {
+static const char *default_remedy(const LayerFinding *finding) {
     switch (finding->cause) {
     case CAUSE_CLIPPING:
         return "Calibrate on samples like these, with the preprocessing that the application uses.";
@@ -137,7 +137,8 @@ static const char *default_remedy(const Finding *finding) {
 }
 
 /* Asks the gate for an SQNR at which the finding cannot stand, and lets it pick the operators. */
-static const char *prescribe_bits(Text *command, const Adviser *adviser, const Finding *finding) {
+static const char *prescribe_bits(Text *command, const Adviser *adviser,
+                                  const LayerFinding *finding) {
     const Target *target = adviser->report->comparison.provenance.target;
     bool is_stuck = target && !target->float_operators &&
                     !target_has(target, &(Operator){.code = OP_CONV_2D}, TARE_INT16);
@@ -154,7 +155,7 @@ static const char *prescribe_bits(Text *command, const Adviser *adviser, const F
                : "Let tare give more bits to the fewest operators.";
 }
 
-static const char *prescribe(Text *command, const Adviser *adviser, const Finding *finding) {
+static const char *prescribe(Text *command, const Adviser *adviser, const LayerFinding *finding) {
     const Comparison *comparison = &adviser->report->comparison;
     Cause cause = finding->cause;
     bool is_thorough = comparison->provenance.is_thorough;
