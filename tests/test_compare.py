@@ -247,7 +247,7 @@ def test_an_error_in_an_operator_that_the_float_model_lacks_is_counted(pair):
 
 
 def test_what_tare_could_not_level_is_given_more_bits(pair, tmp_path):
-    """A sum of a loud and a quiet term loses the quiet one, which is all that is left of it later."""
+    """A sum of a loud and a quiet term loses the quiet one, which alone is wanted later."""
     n = Network()
     x = n.input([1, 8, 8, 3], name="x")
     loud, quiet = n.conv(x, 8, "loud", NONE, gains=40), n.conv(x, 8, "quiet", NONE)

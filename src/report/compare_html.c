@@ -39,8 +39,8 @@ static const char *const STYLE[] = {
     "details{border-top:1px solid var(--line)}summary{cursor:pointer}",
     "summary:hover,details:target summary{background:var(--pale)}",
     "details .panel{padding:6px 0 16px}",
-    "dl{display:grid;grid-template-columns:auto 1fr;gap:0 "
-    "12px;margin:0;font-size:13px}dd{margin:0}",
+    "dl{display:grid;grid-template-columns:auto 1fr;gap:0 12px;margin:0;font-size:13px}",
+    "dd{margin:0}",
     ".share{display:flex;align-items:center}.share b{width:56px;flex:none}.share i{height:10px}",
     ".key{font-size:12px;color:var(--faint);margin:0 0 8px}",
     ".key i{display:inline-block;width:10px;height:10px;border-radius:2px;margin:0 5px 0 14px}",

@@ -1,4 +1,4 @@
-"""A plain min-max int8 quantizer that owes nothing to tare, and into which faults can be planted."""
+"""A plain min-max int8 quantizer that owes nothing to tare, and in which faults can be planted."""
 
 import copy
 
@@ -14,7 +14,7 @@ FIXED = {"SOFTMAX": (0, 255 / 256), "LOGISTIC": (0, 255 / 256), "TANH": (-1, 127
 
 
 def activations(model, samples):
-    """Each activation's values in LiteRT's reference kernels, by name, with samples along axis 0."""
+    """Each activation's values in LiteRT's reference kernels, by name; samples go along axis 0."""
     interpreter = Interpreter(
         model_content=model,
         experimental_op_resolver_type=OpResolverType.BUILTIN_REF,
