@@ -123,15 +123,15 @@ def cuts(g):
         (unary("LEAKY_RELU", options("LeakyRelu", alpha=2.0)), "edgetpu", "MINIMUM MUL"),
         (with_constant("PRELU", [0.1, -0.2, 3.0, 0.0]), "hexagon", "ADD MUL RELU SUB"),
         (unary("HARD_SWISH"), "edgetpu", "ADD MUL"),
-        (unary("GELU", options("Gelu", approximate=True)), "micro", "ADD LOGISTIC MUL"),
-        (unary("GELU", options("Gelu")), "edgetpu", "GELU"),
+        (unary("GELU", options("Gelu", approximate=True)), "hexagon", "ADD LOGISTIC MUL"),
+        (unary("GELU", options("Gelu")), "micro", "GELU"),
         (with_constant("EXPAND_DIMS", 1), "hexagon", "RESHAPE"),
         (with_constant("GATHER", 2, options("Gather", axis=1)), "litert", "STRIDED_SLICE"),
         (with_constant("GATHER", [1, 2], options("Gather", axis=-1)), "litert", "STRIDED_SLICE"),
         (with_constant("GATHER", [2, 1], options("Gather", axis=-1)), "litert", "GATHER"),
         (with_constant("REVERSE_V2", [1]), "ethos-u", "CONCATENATION STRIDED_SLICE"),
         (root, "litert", "SQRT"),
-        (root, "micro", "ADD MUL RSQRT"),
+        (root, "ethos-u", "ADD MUL RSQRT"),
         (selection(np.float32), "micro", "SELECT_V2"),
         (selection(np.int32), "micro", "ADD CAST MUL SUB"),
         (softplus(20.0), "litert", "ABS LOG LOGISTIC RELU SUB"),
@@ -169,7 +169,7 @@ def test_rewrites(simplify, add, target, left):
 def test_gelu_takes_its_tanh_form_where_it_could_not_run(simplify):
     g = RandomGraph(0)
     g.add("GELU", [g.feed(np.linspace(-5, 5, 999), np.float32)], options("Gelu"))
-    assert "GELU" not in operators(simplify(g, "micro", tolerance=0.0005 / 5))
+    assert "GELU" not in operators(simplify(g, "edgetpu", tolerance=0.0005 / 5))
 
 
 def test_concatenations_fit_tflite_micro(simplify):

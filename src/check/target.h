@@ -80,6 +80,11 @@ extern const Target litert_target, micro_target, edgetpu_target, hexagon_target,
 /* NULL for a value outside the enumeration. */
 const Target *target_profile(TareTarget target);
 
+/* The runtime that runs the target's models: its host, or itself. */
+static inline const Target *target_cpu(const Target *target) {
+    return target->host ? target->host : target;
+}
+
 /* The types of the group that holds an operator, or 0. `groups` may be NULL. */
 TypeSet group_types(const OperatorGroup *groups, OpCode code);
 

@@ -133,10 +133,23 @@ static Variable **handle_at(Values values, size_t index) {
     return &values.frame->handles[values.tensors.items[index]->index];
 }
 
+static void copy_value(Values from, Values to, size_t index) {
+    memcpy(value_at(to, index), value_at(from, index), tensor_bytes(to.tensors.items[index]));
+    *handle_at(to, index) = *handle_at(from, index);
+}
+
 static void copy_values(Values from, Values to) {
-    for (size_t i = 0; i < to.tensors.count; i++) {
-        memcpy(value_at(to, i), value_at(from, i), tensor_bytes(to.tensors.items[i]));
-        *handle_at(to, i) = *handle_at(from, i);
+    for (size_t i = 0; i < to.tensors.count; i++)
+        copy_value(from, to, i);
+}
+
+/* A loop hands its whole state to both graphs at every turn, and much of it is not looked at. */
+static void pass_arguments(Values arguments, Frame *callee) {
+    const Graph *graph = callee->graph;
+    for (size_t i = 0; i < graph->inputs.count; i++) {
+        const Tensor *input = graph->inputs.items[i];
+        if (input->consumer_count || tensor_list_has(graph->outputs, input))
+            copy_value(arguments, inputs_of(callee), i);
     }
 }
 
@@ -152,7 +165,7 @@ static bool call(Control *control, Frame *callee, Values arguments, const Observ
     control->steps += 1 + graph->operator_count;
     REQUIRE_SUPPORT(control->steps <= MAX_CALLED_STEPS,
                     "it has run %d operators, and is taken for an endless loop", MAX_CALLED_STEPS);
-    copy_values(arguments, inputs_of(callee));
+    pass_arguments(arguments, callee);
     for (size_t i = 0; i < graph->operator_count; i++) {
         const Operator *op = graph->operators[i];
         bool ran = op_is_control(op)
@@ -182,7 +195,9 @@ static bool run_loop(Control *control, const Operator *op, Values inputs, Values
         TRY(call(control, body, state, observer));
         REQUIRE(control->variable_count || !same_values(state, outputs_of(body)),
                 "it is an endless loop: a turn changes nothing");
-        copy_values(outputs_of(body), state);
+        for (size_t i = 0; i < state.tensors.count; i++)
+            if (body->graph->outputs.items[i] != body->graph->inputs.items[i])
+                copy_value(outputs_of(body), state, i);
     }
 }
 

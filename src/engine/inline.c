@@ -170,8 +170,10 @@ static bool add_turns(Expansion *condition, Expansion *body, TensorList *state, 
     Graph *graph = body->graph;
     size_t turn_size = 1 + condition->callee->operator_count + body->callee->operator_count;
     size_t first = graph->operator_count, computed = body->settler->computed, bytes = 0;
-    for (size_t work = 0; work <= MAX_UNROLLED_OPERATORS; work += turn_size) {
-        if (graph->operator_count - first > MAX_UNROLLED_OPERATORS) break;
+    size_t most = body->settler->options.most_unrolled;
+    if (!most || most > MAX_UNROLLED_OPERATORS) most = MAX_UNROLLED_OPERATORS;
+    for (size_t work = 0; work <= most; work += turn_size) {
+        if (graph->operator_count - first > most) break;
         if (bytes + body->settler->computed - computed > MAX_UNROLLED_BYTES) break;
         size_t position = graph->operator_count;
         TensorList verdict;

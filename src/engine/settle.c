@@ -73,15 +73,17 @@ static bool follows_dynamic_size(const Operator *op) {
     return false;
 }
 
-static bool evaluate(Graph *graph, const Operator *op, const Backend *backend) {
+bool operator_evaluate(Arena *arena, const Operator *op) {
     SCOPED_ARENA(scratch);
+    const Backend *backend;
+    TRY(backend_choose(&backend));
     Stage stage = {.op = op, .arena = &scratch};
     TRY(stage_prepare(&stage, backend, false));
     void **outputs;
     TRY(ALLOCATE(&scratch, outputs, op->outputs.count));
     for (size_t i = 0; i < op->outputs.count; i++)
-        TRY(outputs[i] = arena_allocate(graph->model->arena,
-                                        tensor_bytes(op->outputs.items[i]) + KERNEL_OVERREAD, 1));
+        TRY(outputs[i] =
+                arena_allocate(arena, tensor_bytes(op->outputs.items[i]) + KERNEL_OVERREAD, 1));
     Call call = {.inputs = stage.constants, .outputs = outputs, .end_part = stage.step.parts};
     TRY(call.scratch = arena_allocate(&scratch, stage.step.scratch_size + KERNEL_OVERREAD, 1));
     TRY(!stage.step.parts || stage.step.run(stage.step.parameters, &call) || fail_in_operator(op));
@@ -156,6 +158,7 @@ static bool settle_loop(Settler *settler, Graph *graph, Operator *loop) {
     if (!settler->options.keeps_calls) TRY(unroll_loop(settler, graph, loop, &unrolled));
     if (unrolled) return true;
     TRY(settle_callee(settler, condition, loop->inputs));
+    if (settler->states[body->index] != GRAPH_SETTLED) TRY(write_lists_in_place(body));
     TRY(settle_callee(settler, body, loop->inputs));
     return require_condition(condition->outputs.items[0]) &&
            require_same_shapes(loop->inputs, body->outputs);
@@ -203,7 +206,7 @@ bool settle_last(void *context, Graph *graph, Operator *op, size_t old_position)
         TRY(settle_call(settler, graph, op) || fail_in_operator(&as_written));
         settler->depth--;
     } else if (has_known_result(op)) {
-        TRY(evaluate(graph, &as_written, settler->backend));
+        TRY(operator_evaluate(graph->model->arena, &as_written));
         settler->computed += tensor_bytes(op->outputs.items[0]);
         if (!settler->options.keeps_dynamic || !follows_dynamic_size(op))
             graph_remove_operator(graph, op);
@@ -214,7 +217,7 @@ bool settle_last(void *context, Graph *graph, Operator *op, size_t old_position)
 bool graph_settle_with(Graph *graph, const SettleOptions *options) {
     SCOPED_ARENA(scratch);
     Settler settler = {.options = *options};
-    TRY(backend_choose(&settler.backend) && require_runnable(graph));
+    TRY(require_runnable(graph));
     TRY(ALLOCATE(&scratch, settler.states, graph->model->graph_count));
     return settle_graph(&settler, graph);
 }

@@ -14,11 +14,16 @@ bool graph_settle(Graph *graph) MUST_CHECK;
 typedef struct {
     /* Leaves every WHILE and IF in place, so that no tensor is added. */
     bool keeps_calls;
+    /* A loop of more operators than this stays a loop; 0 stands for the engine's own limit. */
+    size_t most_unrolled;
     /* Leaves the operators that compute from a dynamic dimension in place. Their outputs have both
      * a producer and data, which holds for the present shapes alone. */
     bool keeps_dynamic;
 } SettleOptions;
 
 bool graph_settle_with(Graph *graph, const SettleOptions *options) MUST_CHECK;
+
+/* Gives data from the arena to the outputs of an operator whose inputs all have data. */
+bool operator_evaluate(Arena *arena, const Operator *op) MUST_CHECK;
 
 #endif

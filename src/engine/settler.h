@@ -3,13 +3,11 @@
 #define ENGINE_SETTLER_H
 
 #include "engine/settle.h"
-#include "kernels/backend.h"
 
 typedef enum { GRAPH_UNSEEN, GRAPH_ENTERED, GRAPH_SETTLED } GraphState;
 
 typedef struct {
     SettleOptions options;
-    const Backend *backend;
     GraphState *states; /* by graph index */
     int depth;          /* of calls */
     size_t inlined;     /* operators and tensors copied so far */
@@ -33,6 +31,9 @@ bool require_like(const Graph *callee, TensorList results, TensorList counterpar
 
 /* Reads the constant that a loop or a branch turns on. */
 bool read_condition(const Tensor *condition, bool *holds) MUST_CHECK;
+
+/* Gives a loop's body shapes that stay the same, where TensorFlow's lists alone change them. */
+bool write_lists_in_place(Graph *body) MUST_CHECK;
 
 /* These replace the graph's last operator, `call`, if they can. */
 bool inline_call(Settler *settler, Graph *graph, Operator *call, const Graph *callee,

@@ -38,7 +38,8 @@ typedef struct {
     /* Arithmetic. */
     float alpha, beta, bias;
     int32_t radius;
-    bool approximate;
+    bool
+        approximate; /* GELU's tanh form; in memory only, an int16 RSQRT by LiteRT's coarse table */
     bool power_of_two_scales;
     bool exclusive, reverse;
 

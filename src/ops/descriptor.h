@@ -60,6 +60,8 @@ typedef enum {
     TRAIT_READS_SHAPES = 1 << 2,
     /* Keeps state or is random, so constant inputs do not make its output constant. */
     TRAIT_STATEFUL = 1 << 3,
+    /* Each output element is one function of the inputs' elements at its place. */
+    TRAIT_ELEMENTWISE = 1 << 4,
 } Trait;
 
 typedef struct {

@@ -2,6 +2,7 @@
 
 #include "quantize/alternatives.h"
 #include "quantize/calibrate/suspicions.h"
+#include "quantize/callees.h"
 #include "quantize/gate.h"
 #include "quantize/joins.h"
 #include "quantize/learned.h"
@@ -49,6 +50,8 @@ bool quantize_activations(Arena *arena, Subject *subject, Arena *account_arena,
     warn_of_skipped_samples(subject, study.verdicts);
     warn_of_doubtful_samples(subject, study.reach.extremes, &study.baseline);
     if (failed < study.outputs.count)
+        TRY(promote_callees(arena, subject, &study, &draft, &attempt));
+    if (gate_failure(recipe, &study.outputs, attempt.scores) < study.outputs.count)
         TRY(promote_until_passed(arena, subject, &study, &draft, &attempt));
     *quantized = attempt.model;
     return account_for_attempt(account_arena, subject, &study, &draft, &attempt, account);

@@ -38,8 +38,7 @@ bool draft_ranges(const Subject *subject, const Study *study, Draft *draft) {
     const TareRecipe *recipe = subject->recipe;
     for (size_t t = 0; study && t < draft->choice_count; t++)
         draft->choices[t].range = study->reach.ranges[t];
-    pin_learned_ranges(draft);
-    TRY(pin_ranges(recipe, draft));
+    TRY(pin_learned_ranges(draft) && pin_ranges(recipe, draft));
     for (size_t t = 0; t < draft->choice_count; t++)
         REQUIRE(isfinite(range_span(draft->choices[t].range)) ||
                     !type_is_code(draft->choices[t].precision),
@@ -79,7 +78,7 @@ bool make_attempt(Arena *arena, const Subject *subject, const Study *study, cons
     if (!study) TRY(require_no_gaps(&attempt->draft));
     TRY(draft_clone(arena, &attempt->draft, &lowered) &&
         lower_draft(recipe, subject->job->pool, &lowered));
-    if (study) TRY(lower_callees(subject, study->callee_ranges, lowered.graph->model));
+    if (study) TRY(lower_callees(subject, study, lowered.graph->model));
     TRY(fit_layers(subject, &attempt->draft, lowered.graph));
     attempt->model = lowered.graph->model;
     TRY(finish_model(attempt->model));

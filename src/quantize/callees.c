@@ -1,6 +1,7 @@
 #include "quantize/callees.h"
 
 #include "quantize/equalize/gates.h"
+#include "quantize/gate.h"
 #include "quantize/linear.h"
 #include "quantize/lower/lower.h"
 #include "quantize/precision.h"
@@ -101,10 +102,23 @@ static bool is_worth_lowering(const Graph *graph, const Range *ranges) {
     return has_layer;
 }
 
-bool lower_callees(const Subject *subject, Range *const *ranges, Model *model) {
+/* A turn picks its item from a float sequence, and need not quantize all the others. */
+static void pick_in_float(Draft *draft) {
+    for (size_t i = 0; i < draft->graph->operator_count; i++) {
+        const Operator *op = draft->graph->operators[i];
+        bool picks = op->code == OP_GATHER || op->code == OP_SLICE || op->code == OP_STRIDED_SLICE;
+        if (picks && operator_is_real(op) &&
+            tensor_list_has(draft->graph->inputs, op->inputs.items[0]))
+            draft_set_precision(draft, op, TARE_FLOAT32);
+    }
+}
+
+bool lower_callees(const Subject *subject, const Study *study, Model *model) {
+    Range *const *ranges = study->callee_ranges;
     TareRecipe recipe = *subject->recipe;
     recipe.input_type = recipe.output_type = TARE_FLOAT32;
     recipe.state_count = 0;
+    if (study->widens_callees) recipe.scheme = SCHEME_16X8;
     for (size_t g = 0; ranges && g < model->graph_count; g++) {
         SCOPED_ARENA(scratch);
         Draft draft = {model->graphs[g]};
@@ -113,10 +127,34 @@ bool lower_callees(const Subject *subject, Range *const *ranges, Model *model) {
         TRY(draft_cover_tensors(&draft));
         for (size_t t = 0; t < draft.choice_count; t++)
             draft.choices[t].range = ranges[g][t];
-        TRY(choose_precisions(&recipe, &draft) && spread_precisions(&recipe, &draft));
+        TRY(choose_precisions(&recipe, &draft));
+        pick_in_float(&draft);
+        TRY(spread_precisions(&recipe, &draft));
         TRY(find_scale_classes(&scratch, &recipe, &draft, &classes) &&
             share_ranges(&draft, classes));
         TRY(expand_wide_hard_swishes(&draft) && lower_draft(&recipe, subject->job->pool, &draft));
+    }
+    return true;
+}
+
+bool promote_callees(Arena *arena, const Subject *subject, const Study *study, const Draft *draft,
+                     Attempt *attempt) {
+    const TareRecipe *recipe = subject->recipe;
+    Study wider = *study;
+    wider.widens_callees = true;
+    for (int in_float = 0; study->callee_ranges && in_float <= recipe_allows_float(recipe);
+         in_float++) {
+        Attempt other;
+        if (in_float) wider.callee_ranges = NULL;
+        TRY(make_attempt(arena, subject, &wider, draft, &other));
+        if (gate_failure(recipe, &study->outputs, other.scores) == study->outputs.count) {
+            job_warn(subject->job,
+                     "the bodies of loops and branches are in %s, to reach --min-sqnr",
+                     in_float ? "float" : "int16");
+            *attempt = other;
+            break;
+        }
+        arena_free(other.arena);
     }
     return true;
 }

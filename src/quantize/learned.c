@@ -1,6 +1,7 @@
 #include "quantize/learned.h"
 
 #include "graph/edit.h"
+#include "ops/math/levels.h"
 #include "quantize/subject.h"
 
 static bool opens_pair(const Graph *graph, const Operator *op) {
@@ -47,26 +48,22 @@ bool has_learned_ranges(const Graph *graph) {
     return false;
 }
 
-/* Training shifts a range, at constant width, until 0 is one of its steps. */
-static Range learned_range(const Options *options) {
-    double steps = ldexp(1, options->bits) - 1 - options->narrow_range;
-    double scale = ((double)options->max - options->min) / steps;
-    double below = fmin(fmax(round(-options->min / scale), 0), steps);
-    return (Range){(float)(-(below + options->narrow_range) * scale),
-                   (float)((steps - below) * scale)};
-}
-
-void pin_learned_ranges(Draft *draft) {
+bool pin_learned_ranges(Draft *draft) {
     for (size_t i = 0; i < draft->graph->operator_count; i++) {
         const Operator *op = draft->graph->operators[i];
         if (op->code != OP_FAKE_QUANT) continue;
+        Levels levels;
+        TRY(fake_quant_levels(&op->options, &levels) || fail_in_operator(op));
+        /* A narrow range leaves the lowest code unused. */
+        Range range = {levels.low - (op->options.narrow_range ? levels.step : 0), levels.high};
         const Tensor *tensors[] = {op->outputs.items[0], op->inputs.items[0]};
         for (size_t side = 0; side < (graph_sole_consumer(draft->graph, tensors[1]) ? 2 : 1);
              side++) {
-            draft->choices[tensors[side]->index].range = learned_range(&op->options);
+            draft->choices[tensors[side]->index].range = range;
             draft->choices[tensors[side]->index].is_pinned = true;
         }
     }
+    return true;
 }
 
 bool require_no_gaps(const Draft *draft) {

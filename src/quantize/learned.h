@@ -10,7 +10,7 @@ bool unify_learned_ranges(Model *model) MUST_CHECK;
 
 bool has_learned_ranges(const Graph *graph);
 
-void pin_learned_ranges(Draft *draft);
+bool pin_learned_ranges(Draft *draft) MUST_CHECK;
 
 /* For a draft without samples, once its scale classes share their ranges. */
 bool require_no_gaps(const Draft *draft) MUST_CHECK;

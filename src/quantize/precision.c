@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "quantize/linear.h"
+#include "quantize/lower/stand_ins.h"
 #include "quantize/subject.h"
 
 static bool list_has_real(TensorList list) {
@@ -18,18 +19,41 @@ bool operator_is_real(const Operator *op) {
     return list_has_real(op->inputs) || list_has_real(op->outputs);
 }
 
-bool operator_takes(const TareRecipe *recipe, const Operator *op, TareType type) {
-    if (!type_is_code(type)) return recipe_allows_float(recipe);
+static bool has_integer_form(const Target *target, const Operator *op, TareType type) {
     const QuantizationRule *rule = &op_descriptor(op)->quantization;
     Linear layer;
     if (op->code == OP_HARD_SWISH && type == TARE_INT16) /* it is then written as ADD and MUL */
-        return target_has(recipe->target, &(Operator){.code = OP_MUL}, type) &&
-               target_has(recipe->target, &(Operator){.code = OP_ADD}, type);
+        return target_has(target, &(Operator){.code = OP_MUL}, type) &&
+               target_has(target, &(Operator){.code = OP_ADD}, type);
     if (op->code == OP_FAKE_QUANT) return true; /* it becomes its output's scale */
     if (rule->scales == SCALES_NONE || (type == TARE_INT16 && !rule->has_int16)) return false;
     if (rule->has_integer_form && !rule->has_integer_form(op)) return false;
     if (rule->filter && !linear_of(op, &layer)) return false;
-    return target_has(recipe->target, op, type);
+    return target_has(target, op, type);
+}
+
+static bool runs_in_float(const Target *target, const Operator *op) {
+    return op->code == OP_DEQUANTIZE || target_has(target_cpu(target), op, TARE_FLOAT32);
+}
+
+bool operator_takes(const TareRecipe *recipe, const Operator *op, TareType type) {
+    if (type_is_code(type)) return has_integer_form(recipe->target, op, type);
+    return recipe_allows_float(recipe) && runs_in_float(recipe->target, op);
+}
+
+bool operator_needs_stand_in(const TareRecipe *recipe, const Operator *op) {
+    return !has_integer_form(recipe->target, op, TARE_INT8) &&
+           !has_integer_form(target_cpu(recipe->target), op, TARE_INT8);
+}
+
+static bool is_detection(const Operator *op) {
+    return op && !strcmp(operator_name(op), "TFLite_Detection_PostProcess");
+}
+
+bool ends_in_detection(const Graph *graph) {
+    for (size_t i = 0; i < graph->outputs.count; i++)
+        if (is_detection(graph->outputs.items[i]->producer)) return true;
+    return false;
 }
 
 static bool matches(const char *pattern, const Operator *op) {
@@ -65,13 +89,27 @@ static TareType best_precision(const TareRecipe *recipe, const Operator *op) {
                                     TARE_INT8};
     for (size_t i = 0; i < COUNT_OF(preferences); i++)
         if (operator_takes(recipe, op, preferences[i])) return preferences[i];
-    return UNSTATED_TYPE;
+    /* What an accelerator lacks runs on the CPU beside it. */
+    const Target *cpu = target_cpu(recipe->target);
+    if (has_integer_form(cpu, op, scheme)) return scheme;
+    if (has_integer_form(cpu, op, TARE_INT8)) return TARE_INT8;
+    if (recipe->io == TARE_FLOAT32 && runs_in_float(cpu, op)) return TARE_FLOAT32;
+    if (recipe->output_type == TARE_FLOAT32 && is_detection(op)) return TARE_FLOAT32;
+    return stand_in_for(op) ? TARE_INT8 : UNSTATED_TYPE;
+}
+
+/* `names` has " NAME," for each kind of operator. */
+static bool note_kind(Arena *arena, const char **names, const Operator *op) {
+    if (strlen(*names) > MESSAGE_SIZE) return true;
+    const char *entry = arena_format(arena, " %s,", operator_name(op));
+    return entry &&
+           (strstr(*names, entry) || (*names = arena_format(arena, "%s%s", *names, entry)));
 }
 
 bool choose_precisions(const TareRecipe *recipe, Draft *draft) {
     SCOPED_ARENA(scratch);
     const Graph *graph = draft->graph;
-    const char *refused = "";
+    const char *refused = "", *missing = "";
     for (size_t i = 0; i < graph->inputs.count; i++)
         draft->choices[graph->inputs.items[i]->index].precision = recipe->input_type;
     for (size_t i = 0; i < graph->operator_count; i++) {
@@ -79,17 +117,19 @@ bool choose_precisions(const TareRecipe *recipe, Draft *draft) {
         if (!operator_is_real(op)) continue;
         TareType precision = best_precision(recipe, op);
         draft_set_precision(draft, op, precision);
-        if (precision != UNSTATED_TYPE || strlen(refused) > MESSAGE_SIZE) continue;
-        const char *entry = arena_format(&scratch, " %s,", operator_name(op));
-        TRY(entry);
-        if (!strstr(refused, entry)) TRY(refused = arena_format(&scratch, "%s%s", refused, entry));
+        if (precision == UNSTATED_TYPE)
+            TRY(note_kind(&scratch, runs_in_float(recipe->target, op) ? &refused : &missing, op));
     }
-    if (!*refused) return true;
-    return FAIL(TARE_REFUSED, "these operators have no integer form on %s:%.*s. %s",
-                recipe->target->name, (int)strlen(refused) - 1, refused,
-                recipe->target->float_operators
-                    ? "With --io float, or --input-type and --output-type, they stay in float"
-                    : "Replace them in the model, or use --target litert to keep them in float");
+    if (*missing)
+        return FAIL(TARE_REFUSED,
+                    "%s lacks these operators:%.*s. Replace them in the model, or use --target "
+                    "litert",
+                    target_cpu(recipe->target)->title, (int)strlen(missing) - 1, missing);
+    return !*refused ||
+           FAIL(TARE_REFUSED,
+                "these operators have no integer form on %s:%.*s. With --io float they stay in "
+                "float, and --input-type and --output-type can still make either end integer",
+                recipe->target->name, (int)strlen(refused) - 1, refused);
 }
 
 static TareType stored_type(TareType precision) {

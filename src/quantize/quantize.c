@@ -7,6 +7,7 @@
 #include "quantize/learned.h"
 #include "quantize/precision.h"
 #include "quantize/simplify/simplify.h"
+#include "quantize/variables.h"
 #include "quantize/weights_only.h"
 #include "tflite/tflite.h"
 
@@ -16,6 +17,8 @@ typedef struct {
     Job job;
     Arena *arena, *account_arena;
     Account *account;
+    Model *source; /* with its variables lifted */
+    LiftedVariables variables;
     Model *simplified;
     Model *model;       /* as far as it has come; NULL when fast effort was not enough */
     const Feed **feeds; /* by entry */
@@ -70,7 +73,7 @@ static bool require_names_match(const TareRecipe *recipe, const Model *model) {
 
 /* Dynamic inputs take the samples' sizes, which the written model then has as its first ones. */
 static bool open_feeds(Work *work) {
-    const Model *source = work->request->source;
+    const Model *source = work->source;
     TRY(ALLOCATE(work->arena, work->feeds, entry_count(source)));
     for (size_t entry = 0; work->request->samples && entry < entry_count(source); entry++) {
         const Graph *graph = entry_graph(source, entry);
@@ -109,9 +112,12 @@ static bool quantize_entries(Work *work) {
     const TareRecipe *recipe = &work->recipe;
     *work->account = (Account){scheme_name(recipe->scheme), recipe->target->name,
                                recipe->input_type, recipe->output_type, recipe->is_fast};
-    TRY(model_clone(work->arena, work->request->source, &work->model) && open_feeds(work));
+    TRY(model_clone(work->arena, work->source, &work->model) && open_feeds(work));
     TRY(unify_learned_ranges(work->model));
-    SimplifyOptions options = {.target = recipe->target, .in_int16 = recipe->scheme == SCHEME_16X8};
+    SimplifyOptions options = {.target = recipe->target,
+                               .in_int16 = recipe->scheme == SCHEME_16X8,
+                               .without_float = recipe->io != TARE_FLOAT32,
+                               .weights_only = !recipe_quantizes_activations(recipe)};
     TRY(simplify_model(work->model, &options));
     /* Training has fitted the weights to the ranges, and the passes would undo that. */
     if (has_learned_ranges(work->model->graphs[0]))
@@ -146,12 +152,23 @@ static bool check_result(const Work *work) {
     return true;
 }
 
+static bool prepare_source(Arena *arena, Work *work) {
+    TareRecipe *recipe = &work->recipe;
+    TRY(model_clone(arena, work->request->source, &work->source));
+    if (recipe->io == UNSTATED_TYPE && recipe->output_type == UNSTATED_TYPE &&
+        ends_in_detection(work->source->graphs[0]))
+        recipe->output_type = TARE_FLOAT32;
+    TRY(recipe_resolve(recipe) && fold_fixed_variables(work->source));
+    return !work->request->samples || !recipe_quantizes_activations(recipe) ||
+           lift_variables(work->source, recipe, &work->variables);
+}
+
 bool quantize_model(const Request *request, Arena *file_arena, Bytes *file, Arena *account_arena,
                     Account *account) {
     SCOPED_ARENA(scratch);
     Work work = {request, *request->recipe, {.monitor = request->monitor},
                  NULL,    account_arena,    account};
-    TRY(recipe_resolve(&work.recipe) && require_float_model(request->source));
+    TRY(require_float_model(request->source) && prepare_source(&scratch, &work));
     TRY(pool_create(&scratch, work.recipe.threads, &work.job.pool) &&
         (work.arena = arena_child(&scratch)));
     TRY(quantize_entries(&work));
@@ -160,6 +177,7 @@ bool quantize_model(const Request *request, Arena *file_arena, Bytes *file, Aren
         work.recipe.is_fast = false;
         TRY(quantize_entries(&work));
     }
+    TRY(restore_variables(work.model, &work.variables));
     bool is_thorough = !work.recipe.is_fast && !work.recipe.dropped_passes &&
                        !work.recipe.per_tensor_weights &&
                        work.recipe.calibration == CALIBRATION_AUTO;

@@ -115,8 +115,8 @@ def add_code_cases(cases, name, dtype):
         (np.int8, "micro", "RELU RELU6 LEAKY_RELU HARD_SWISH LOGISTIC TANH ELU ABS RSQRT"),
         (np.int8, "optimized", "RELU_N1_TO_1 RELU_0_TO_1 GELU EXP LOG SQRT"),
         (np.uint8, "reference", "RELU RELU6 RELU_N1_TO_1 LEAKY_RELU HARD_SWISH LOGISTIC TANH GELU"),
-        (np.int16, "micro", "RELU RELU6 LEAKY_RELU LOGISTIC TANH ABS"),
-        (np.int16, "optimized", "GELU EXP LOG SQRT RSQRT"),
+        (np.int16, "micro", "RELU RELU6 LEAKY_RELU LOGISTIC TANH ABS RSQRT"),
+        (np.int16, "optimized", "GELU EXP LOG SQRT"),
     ],
 )
 def test_codes_are_exact(dtype, runtime, names):

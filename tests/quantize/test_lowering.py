@@ -132,7 +132,7 @@ def test_a_pinned_range_makes_pixels_their_own_codes(trial):
     assert affine(result.tensor("sum")) == (5.0, -26)
 
 
-def test_an_operator_without_an_integer_form_stays_float_or_is_refused(tmp_path):
+def test_an_operator_without_an_integer_form_stays_float_where_it_may(tmp_path):
     net = Network()
     x = net.unary("COS", net.unary("SIN", net.dense(net.input([1, 16]), 16)))
     trial = Trial(tmp_path, net.build([net.dense(x, 4)]), net.samples(64))
@@ -143,7 +143,7 @@ def test_an_operator_without_an_integer_form_stays_float_or_is_refused(tmp_path)
         ("COS", "no integer form"),
     ]
     assert result.sqnr(net.samples(32)) > 25
-    assert "SIN, COS" in trial.refusal("--io", "int8", status=1)
+    assert trial.quantize("--io", "int8").sqnr(net.samples(32)) > 25
 
 
 def test_a_dynamic_batch_stays_dynamic(tmp_path):

@@ -71,6 +71,16 @@ static void check_dequantize(Checker *checker, const Operator *op) {
              operand(op, 0)->quantization.count);
 }
 
+static void check_spreading(Checker *checker, const Operator *op) {
+    IndexValues borders = index_values(op, 2);
+    int32_t any = 0;
+    for (size_t i = 0; i < borders.count; i++)
+        any |= borders.values[i];
+    if (any)
+        flag(checker, RULE_LIMIT, EFFECT_WRONG, op, NULL,
+             "it pads, and TFLite Micro fills the border with whatever its memory holds");
+}
+
 static void check_tensor(Checker *checker, const Tensor *tensor) {
     if (tflite_quirks(tensor).data_follows_flatbuffer)
         flag(checker, RULE_STORAGE, EFFECT_WRONG, NULL, tensor,
@@ -96,6 +106,7 @@ static const OperatorLimits limits[OPCODE_COUNT] = {
     [OP_RESIZE_NEAREST_NEIGHBOR] = {.constant_slots = SLOT(1)},
     [OP_SLICE] = {.max_rank = 5},
     [OP_SOFTMAX] = {.check = check_softmax},
+    [OP_SPACE_TO_BATCH_ND] = {.check = check_spreading},
     [OP_SPLIT] = {.constant_slots = SLOT(0)},
     [OP_SPLIT_V] = {.constant_slots = SLOT(2)},
     [OP_STRIDED_SLICE] = {.constant_slots = SLOT(1) | SLOT(2) | SLOT(3), .max_rank = 4},

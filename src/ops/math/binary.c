@@ -126,7 +126,7 @@ static int floor_div_version(const Operator *op, int version) {
 
 #define STAIRCASE(name)                                                                            \
     .code = OP_##name, .inputs = {2, 2}, .outputs = {1, 1}, .infer_shapes = infer_broadcast_shape, \
-    .prepare = prepare
+    .prepare = prepare, .traits = TRAIT_ELEMENTWISE
 #define BINARY(name) STAIRCASE(name), .prepare_gradient = prepare_gradient
 
 static const OpDescriptor descriptors[] = {

@@ -140,14 +140,15 @@ static int select_version(const Operator *op, int version) {
 #define ELEMENTWISE(name, count, function)                                                         \
     .code = OP_##name, .inputs = {count, count}, .outputs = {1, 1}, .prepare = (function)
 #define BROADCAST(name, count, function)                                                           \
-    ELEMENTWISE(name, count, function), .infer_shapes = infer_broadcast_shape
+    ELEMENTWISE(name, count, function), .infer_shapes = infer_broadcast_shape,                     \
+                                        .traits = TRAIT_ELEMENTWISE
 #define SELECTION(name)                                                                            \
     ELEMENTWISE(name, 3, prepare_selection), .infer_shapes = infer_selection,                      \
                                              .prepare_gradient = prepare_selection_gradient,       \
                                              .quantization = {SCALES_SAME, true}
 
-/* Comparisons stay in float: their integer kernels cannot tell values within 1/256 apart, and
- * TFLite Micro's abort on a scale of 1 or more. */
+/* Comparisons have no rule for quantization: their quantized kernels cannot tell values within
+ * 1/256 apart, and TFLite Micro's abort on a scale of 1 or more. */
 static const OpDescriptor descriptors[] = {
     {BROADCAST(EQUAL, 2, prepare_comparison), .versions = {1, 2, 5}},
     {BROADCAST(NOT_EQUAL, 2, prepare_comparison), .versions = {1, 2, 4}},

@@ -1,12 +1,10 @@
 /* Operators that apply a function to each element. */
 #include "kernels/wide/unary.h"
 
-#include <math.h>
-
-#include "base/numbers.h"
 #include "ops/activation.h"
 #include "ops/descriptor.h"
 #include "ops/math/elementwise.h"
+#include "ops/math/levels.h"
 #include "ops/math/reduction.h"
 #include "ops/operands.h"
 
@@ -37,26 +35,17 @@ static Unary function_of(const Operator *op) {
     return by_code[op->code]; /* the rest are clamps */
 }
 
-/* The range is moved so that 0 falls on a level. */
-static bool fake_quant_levels(const Options *options, RealSettings *levels) {
-    REQUIRE(options->bits >= 2 && options->bits <= 16, "it has %d bits, but may have 2 to 16",
-            options->bits);
-    float first = options->narrow_range, last = (float)((1 << options->bits) - 1);
-    float step = (options->max - options->min) / (last - first);
-    REQUIRE(isnormal(step) && step > 0, "its range from %g to %g is empty or not finite",
-            options->min, options->max);
-    float zero = roundf(CLAMP(first - options->min / step, first, last));
-    *levels = (RealSettings){(first - zero) * step, (last - zero) * step, step};
-    return true;
-}
-
 static bool choose_floats(const Operator *op, const Preparation *preparation, bool is_gradient,
                           Map *map) {
     TRY(require_all_of_type(op, TARE_FLOAT32));
     RealBounds bounds = {0};
     operator_clamps(op, &bounds);
     RealSettings settings = {bounds.low, bounds.high, op->options.alpha};
-    TRY(op->code != OP_FAKE_QUANT || fake_quant_levels(&op->options, &settings));
+    if (op->code == OP_FAKE_QUANT) {
+        Levels levels;
+        TRY(fake_quant_levels(&op->options, &levels));
+        settings = (RealSettings){levels.low, levels.high, levels.step};
+    }
     UnaryKernel kernel = WIDE_KERNELS(unary_kernels, preparation->backend)->of[function_of(op)];
     return MAP_WITH(map, is_gradient ? kernel.gradient : kernel.value, settings,
                     preparation->arena);
@@ -135,7 +124,8 @@ static int fake_quant_version(const Operator *op, int version) {
 }
 
 #define STAIRCASE(name)                                                                            \
-    .code = OP_##name, .inputs = {1, 1}, .outputs = {1, 1}, .infer_shapes = infer_same_shape
+    .code = OP_##name, .inputs = {1, 1}, .outputs = {1, 1}, .infer_shapes = infer_same_shape,      \
+    .traits = TRAIT_ELEMENTWISE
 #define UNARY(name) STAIRCASE(name), .prepare = prepare, .prepare_gradient = prepare_gradient
 #define ROOT(name) STAIRCASE(name), .prepare = prepare_root, .prepare_gradient = prepare_gradient
 
@@ -154,7 +144,8 @@ static const OpDescriptor descriptors[] = {
     {UNARY(ABS), .quantization = {SCALES_FREE, true}, .versions = {1, 2, 3, abs_version}},
     {UNARY(EXP), .quantization = {SCALES_FREE, true}, .versions = {1, 2, 2}},
     {UNARY(LOG), .quantization = {SCALES_FREE, true}, .versions = {1, 2, 2}},
-    {ROOT(SQRT), .quantization = {SCALES_FREE, true}, .versions = {1, 2, 2}},
+    /* TensorFlow 2.19 cannot load an integer SQRT, so tare runs but never writes one. */
+    {ROOT(SQRT), .versions = {1, 2, 2}},
     {ROOT(RSQRT), .quantization = {SCALES_FREE, true}, .versions = {1, 2, 3}},
     {UNARY(NEG)},
     {UNARY(SQUARE)},

@@ -139,7 +139,8 @@ static bool choose_sigmoid(const Choice *choice) {
 
 static bool choose_inverse_root(const Choice *choice) {
     float highest = tare_affine_dequantize(choice->output, choice->output.highest);
-    if (choice->type == TARE_INT16) return choose_curve(choice, reciprocal_root, &highest);
+    if (choice->type == TARE_INT16 && choice->op->options.approximate)
+        return choose_curve(choice, reciprocal_root, &highest);
     CodeArithmetic arithmetic = bare_arithmetic(choice);
     TRY(multiplier_of(1.0 / (sqrt((double)choice->input.scale) * choice->output.scale),
                       &arithmetic.output.multiplier));

@@ -23,6 +23,7 @@ typedef struct {
     Reach reach;
     const Reach *with_loud; /* NULL unless some samples are loud */
     Range **callee_ranges;
+    bool widens_callees;        /* to int16 */
     Sensitivity *sensitivities; /* by tensor; NULL at fast effort */
 } Study;
 

@@ -4,8 +4,11 @@
 
 #include "base/numbers.h"
 #include "graph/edit.h"
+#include "quantize/learned.h"
 #include "quantize/lower/convert.h"
+#include "quantize/lower/stand_ins.h"
 #include "quantize/lower/weights.h"
+#include "quantize/precision.h"
 
 /* Runtimes refuse or abort on a larger ratio of input to output scale. */
 static const float LARGEST_RATIO = 100;
@@ -26,6 +29,7 @@ typedef struct {
     bool *is_real;           /* by tensor of the draft as it came */
     Tensor **latest_weights; /* likewise: the last integer form of float weights */
     size_t first_new;        /* the index of the first tensor that lowering added */
+    bool is_trained;         /* with quantization */
     Rounding *roundings;
     size_t rounding_count;
 } Lowering;
@@ -100,12 +104,8 @@ static float useful_magnitude(const Lowering *lowering, const Operator *op, size
 static bool constant_encoding(const Lowering *lowering, const Operator *op, size_t slot,
                               TareType type, Encoding *encoding) {
     const Tensor *constant = op->inputs.items[slot];
-    Range range = EMPTY_RANGE;
-    for (const float *value = constant->data, *end = value + tensor_elements(constant); value < end;
-         value++)
-        range = (Range){MIN(*value, range.low), MAX(*value, range.high)};
     float limit = useful_magnitude(lowering, op, slot);
-    range = range_clamped(range, (Range){-limit, limit});
+    Range range = range_clamped(constant_range(constant), (Range){-limit, limit});
     REQUIRE(isfinite(range_span(range)), "no integer can stand for the infinite constant \"%s\"",
             constant->name);
     bool is_symmetric = op_descriptor(op)->quantization.symmetric_slots >> slot & 1;
@@ -214,6 +214,7 @@ static bool lower_linear(Lowering *lowering, Operator *op, Linear layer, TareTyp
     if (!biases) TRY(ALLOCATE(lowering->scratch, biases, layer.outputs));
     TRY(ALLOCATE(graph->model->arena, scales, layer.outputs));
     TRY(natural_weight_scales(lowering->backend, &layer, scales));
+    if (lowering->is_trained) find_learned_scales(&layer, scales);
     for (size_t o = 0; o < layer.outputs; o++) {
         scales[o] = fmaxf(scales[o], least_scale_for_bias(&layer, biases[o]));
         largest = fmaxf(largest, scales[o]);
@@ -259,6 +260,46 @@ static bool lower_fake_quant(Lowering *lowering, Operator *op, TareType type) {
     return graph_redirect_consumers(lowering->graph, output, encoded);
 }
 
+static bool lower_stand_in(Lowering *lowering, Operator *op, StandIn stand_in) {
+    Range both = EMPTY_RANGE;
+    size_t count = 0;
+    for (size_t slot = 0; slot < op->inputs.count; slot++) {
+        if (op->inputs.items[slot]->data) continue;
+        both = range_union(both, range_of(lowering, op->inputs.items[slot]));
+        count++;
+    }
+    Encoding shared = {TARE_INT8, activation_affine(lowering->recipe, both, TARE_INT8)};
+    for (size_t slot = 0; slot < op->inputs.count; slot++) {
+        const Tensor *input = op->inputs.items[slot];
+        if (is_real(lowering, input) && !input->data)
+            TRY(feed_input(lowering, op, slot,
+                           count > 1 ? shared : encoding_as(lowering, input, TARE_INT8)));
+    }
+    if (stand_in == STAND_IN_COMPARISON) return write_as_comparison(lowering->draft, op);
+    TRY(encode_outputs(lowering, op, output_encoding(lowering, op, TARE_INT8, 0)));
+    return (stand_in == STAND_IN_CAST ? write_as_cast : write_as_table)(lowering->draft, op);
+}
+
+/* The runtimes stop at the root of a negative code, which rounding can make of a small value. */
+static bool prepare_inverse_root(Lowering *lowering, Operator *op) {
+    op->options.approximate = lowering->recipe->target != &micro_target;
+    Tensor *input = op->inputs.items[0], *clamped;
+    TareAffine affine = tensor_affine(input);
+    if (affine.zero_point == affine.lowest) return true;
+    TRY(draft_derive_tensor(lowering->draft, input, "clamped", &clamped));
+    Operator clamp = {.code = OP_RELU, .inputs = TENSORS(input), .outputs = TENSORS(clamped)};
+    return graph_insert_operator(lowering->graph, op->position, &clamp, NULL) &&
+           graph_set_operator_input(lowering->graph, op, 0, clamped);
+}
+
+/* The Hexagon delegate lacks the version of MUL that has a multiplier of 1 or more. */
+static void limit_product(const Lowering *lowering, const Operator *op, TareAffine *output) {
+    const Target *target = lowering->recipe->target;
+    if (op->code == OP_MUL &&
+        !target_has_version(target, &(Operator){.code = OP_MUL, .version = 3}))
+        output->scale = fmaxf(output->scale, 1.001F * unit_scale(op));
+}
+
 static bool lower_operator(Lowering *lowering, Operator *op) {
     TareType type = draft_precision(lowering->draft, op);
     const OpDescriptor *descriptor = op_descriptor(op);
@@ -268,6 +309,8 @@ static bool lower_operator(Lowering *lowering, Operator *op) {
         return type != TARE_FLOAT16 || halve_constants(lowering->graph, op);
     }
     if (op->code == OP_FAKE_QUANT) return lower_fake_quant(lowering, op, type);
+    if (type == TARE_INT8 && operator_needs_stand_in(lowering->recipe, op))
+        return lower_stand_in(lowering, op, stand_in_for(op));
     Linear layer;
     if (linear_of(op, &layer)) return lower_linear(lowering, op, layer, type);
     if (descriptor->quantization.lower_operands) {
@@ -278,10 +321,12 @@ static bool lower_operator(Lowering *lowering, Operator *op) {
     if (descriptor->quantization.scales == SCALES_SAME) return lower_same_scale(lowering, op, type);
     TRY(feed_own_scales(lowering, op, type));
     if (type == TARE_INT16) op->options.power_of_two_scales = false;
-    bool is_fixed = descriptor->quantization.scales == SCALES_FIXED;
-    return encode_outputs(lowering, op,
-                          is_fixed ? fixed_encoding(op, type)
-                                   : output_encoding(lowering, op, type, unit_scale(op)));
+    if (op->code == OP_RSQRT) TRY(prepare_inverse_root(lowering, op));
+    if (descriptor->quantization.scales == SCALES_FIXED)
+        return encode_outputs(lowering, op, fixed_encoding(op, type));
+    Encoding encoding = output_encoding(lowering, op, type, unit_scale(op));
+    limit_product(lowering, op, &encoding.affine);
+    return encode_outputs(lowering, op, encoding);
 }
 
 static bool lower_output(Lowering *lowering, Tensor *output) {
@@ -290,10 +335,8 @@ static bool lower_output(Lowering *lowering, Tensor *output) {
     if (!is_real(lowering, output) || output->type == type) return true;
     Tensor *converted;
     if (output->data) {
-        Range range = EMPTY_RANGE;
-        for (size_t i = 0; i < tensor_elements(output); i++)
-            range = range_union(range, (Range){((const float *)output->data)[i], 0});
-        Encoding encoding = {type, activation_affine(lowering->recipe, range, type)};
+        Encoding encoding = {type,
+                             activation_affine(lowering->recipe, constant_range(output), type)};
         TRY(encode_constant(lowering, output, encoding, &converted));
     } else {
         TRY(convert_tensor(lowering->draft, graph->operator_count, output,
@@ -313,7 +356,12 @@ static bool round_in_turn(void *context, size_t index, int worker) {
 bool lower_draft(const TareRecipe *recipe, Pool *pool, Draft *draft) {
     SCOPED_ARENA(scratch);
     Graph *graph = draft->graph;
-    Lowering lowering = {recipe, draft, graph, &scratch, .first_new = graph->tensor_count};
+    Lowering lowering = {recipe,
+                         draft,
+                         graph,
+                         &scratch,
+                         .first_new = graph->tensor_count,
+                         .is_trained = has_learned_ranges(graph)};
     Operator **operators;
     size_t operator_count = graph->operator_count;
     TRY(backend_choose(&lowering.backend) && draft_cover_tensors(draft));

@@ -3,6 +3,7 @@
 #include <float.h>
 #include <string.h>
 
+#include "base/numbers.h"
 #include "kernels/wide/convert.h"
 #include "kernels/wide/statistics.h"
 
@@ -25,6 +26,14 @@ void quantize_values(const Backend *backend, const float *values, size_t count, 
     if (count)
         quantize(&conversion, (const void *[]){rest}, (char *)codes + type_bytes(type, most),
                  count - most);
+}
+
+Range constant_range(const Tensor *constant) {
+    Range range = EMPTY_RANGE;
+    for (const float *value = constant->data, *end = value + tensor_elements(constant); value < end;
+         value++)
+        range = (Range){MIN(*value, range.low), MAX(*value, range.high)};
+    return range;
 }
 
 bool takes_channel_scales(const TareRecipe *recipe, const Operator *op) {
@@ -68,6 +77,25 @@ bool natural_weight_scales(const Backend *backend, const Linear *layer, float *s
     if (lie_on_steps(weights, tensor_elements(layer->weights), largest))
         level_scales(scales, layer->outputs);
     return true;
+}
+
+static bool output_lies_on_steps(const Linear *layer, size_t output, float scale) {
+    const float *weights = layer->weights->data;
+    for (size_t tap = 0; tap < layer->taps; tap++)
+        if (!lie_on_steps(weights + linear_offset(layer, output, tap), layer->depth, scale))
+            return false;
+    return true;
+}
+
+void find_learned_scales(const Linear *layer, float *scales) {
+    for (size_t output = 0; output < layer->outputs; output++) {
+        for (int largest_code = INT8_MAX; largest_code > 0; largest_code--) {
+            float scale = scales[output] * (INT8_MAX / (float)largest_code);
+            if (!output_lies_on_steps(layer, output, scale)) continue;
+            scales[output] = scale;
+            break;
+        }
+    }
 }
 
 float least_scale_for_bias(const Linear *layer, float bias) {

@@ -9,11 +9,16 @@
 void quantize_values(const Backend *backend, const float *values, size_t count, TareAffine affine,
                      TareType type, void *codes);
 
+Range constant_range(const Tensor *constant);
+
 /* Whether the recipe and its target let this operator's weights have a scale for each output. */
 bool takes_channel_scales(const TareRecipe *recipe, const Operator *op);
 
 /* Each output's largest weight over 127, for a layer with float weights. */
 bool natural_weight_scales(const Backend *backend, const Linear *layer, float *scales) MUST_CHECK;
+
+/* Raises each of those scales to the one that training left its weights on, if there is one. */
+void find_learned_scales(const Linear *layer, float *scales);
 
 /* The least weight scale at which the bias fits its accumulator with room to spare. The layer's
  * data must be integer already. */

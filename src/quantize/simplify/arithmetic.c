@@ -77,9 +77,25 @@ static Tensor *power(Rewrite *rewrite) {
     return NULL;
 }
 
+/* Lowering can write any function of one activation as a table, but only in 8 bits on a CPU. */
+static bool prefers_table(const Rewrite *rewrite) {
+    const SimplifyOptions *options = rewrite->options;
+    return !options->in_int16 && options->target && !options->target->host;
+}
+
+/* The reciprocal is a function of one activation. */
+static Tensor *division(Rewrite *rewrite) {
+    Tensor *divisor = rewrite->op->inputs.items[1];
+    bool is_reciprocal = rewrite->input->data && tensor_elements(rewrite->input) == 1;
+    if (!rewrite->options->without_float || divisor->data || is_reciprocal) return NULL;
+    Tensor *factor = add_binary(rewrite, OP_DIV, add_real(rewrite, 1), divisor);
+    return add_step(rewrite, OP_MUL, TENSORS(rewrite->input, factor),
+                    (Options){.activation = rewrite->op->options.activation});
+}
+
 /* The tiny term keeps the root of 0 at 0. A float SQRT is more accurate, where one may stay. */
 static Tensor *square_root(Rewrite *rewrite) {
-    if (!rewrite->options->without_float) return NULL;
+    if (!rewrite->options->without_float || prefers_table(rewrite)) return NULL;
     Tensor *positive = shifted(rewrite, rewrite->input, 1e-12F, ACTIVATION_NONE);
     return add_binary(rewrite, OP_MUL, rewrite->input, add_unary(rewrite, OP_RSQRT, positive));
 }
@@ -153,12 +169,9 @@ static Tensor *hard_swish(Rewrite *rewrite) {
 }
 
 /* The tanh form, x * logistic(2 * sqrt(2 / pi) * (x + 0.044715 * x^3)). It lies within 0.0005 of
- * the other form, and so stands in for that only where the model could not run otherwise. */
+ * the other form, which is less than a step of any 8-bit output. */
 static Tensor *gelu(Rewrite *rewrite) {
-    const Target *runtime = rewrite->options->target;
-    if (runtime && runtime->host) runtime = runtime->host;
-    bool runs_in_float = !runtime || target_has(runtime, rewrite->op, TARE_FLOAT32);
-    if (!rewrite->op->options.approximate && runs_in_float) return NULL;
+    if (prefers_table(rewrite)) return NULL;
     const float linear = (float)(M_SQRT2 * M_2_SQRTPI);
     Tensor *input = rewrite->input;
     Tensor *cubic = scaled(rewrite, squared(rewrite, input), 0.044715F * linear);
@@ -172,6 +185,7 @@ const RewriteRule arithmetic_rules[] = {
     {square, OP_SQUARE, NEEDS(OP_MUL)},
     {division_by_constant, OP_DIV, .always = true, NEEDS(OP_MUL)},
     {division_by_root, OP_DIV, .always = true, NEEDS(OP_MUL, OP_RSQRT)},
+    {division, OP_DIV, NEEDS(OP_MUL)},
     {power, OP_POW, NEEDS(OP_MUL)},
     {square_root, OP_SQRT, NEEDS(OP_ADD, OP_MUL, OP_RSQRT)},
     {selection_of_integers, OP_SELECT_V2, .type = TARE_INT32, NEEDS(OP_ADD, OP_SUB, OP_MUL)},

@@ -71,10 +71,37 @@ static Tensor *parametric_relu(Rewrite *rewrite) {
     return add_binary(rewrite, OP_PRELU, x, slope);
 }
 
+/* The x of a selection "x where it is positive, else something"; else NULL. */
+static Tensor *kept_if_positive(const Rewrite *rewrite) {
+    Tensor *x = operand_beside(rewrite->input, OP_GREATER, ACTIVATION_NONE, 0);
+    if (!x) x = operand_beside(rewrite->input, OP_GREATER_EQUAL, ACTIVATION_NONE, 0);
+    return x == rewrite->op->inputs.items[1] ? x : NULL;
+}
+
+/* The EXP of PyTorch's ELU would spend its steps on positive values, which are never used. */
+static Tensor *exponential_unit(Rewrite *rewrite) {
+    Tensor *x = kept_if_positive(rewrite), *other = rewrite->op->inputs.items[2];
+    if (!x || operand(operand_beside(other, OP_SUB, ACTIVATION_NONE, 1), OP_EXP, 0) != x)
+        return NULL;
+    return add_unary(rewrite, OP_ELU, x);
+}
+
+static Tensor *selected_leak(Rewrite *rewrite) {
+    Tensor *x = kept_if_positive(rewrite), *other = rewrite->op->inputs.items[2];
+    if (!x || operand(other, OP_MUL, 0) != x) return NULL;
+    float slope = uniform_value(operand(other, OP_MUL, 1), x, other);
+    if (!(slope > 0 && slope < 1)) return NULL;
+    return add_step(rewrite, OP_LEAKY_RELU, TENSORS(x), (Options){.alpha = slope});
+}
+
 const RewriteRule idiom_rules[] = {
     {softplus, OP_LOG, .always = true},
     {guarded_softplus, OP_SELECT, .always = true},
     {guarded_softplus, OP_SELECT_V2, .always = true},
+    {exponential_unit, OP_SELECT, .always = true, NEEDS(OP_ELU)},
+    {exponential_unit, OP_SELECT_V2, .always = true, NEEDS(OP_ELU)},
+    {selected_leak, OP_SELECT, .always = true, NEEDS(OP_LEAKY_RELU)},
+    {selected_leak, OP_SELECT_V2, .always = true, NEEDS(OP_LEAKY_RELU)},
     {log_softmax, OP_SUB, .always = true, NEEDS(OP_LOG_SOFTMAX)},
     {parametric_relu, OP_SUB, .always = true, NEEDS(OP_PRELU)},
     {0},

@@ -3,7 +3,6 @@
 #include "check/target.h"
 #include "graph/values.h"
 #include "ops/layout/dimensions.h"
-#include "ops/matrix/layer.h"
 #include "quantize/simplify/rewrite.h"
 
 enum { MOST_PIECES = 64 };
@@ -28,11 +27,21 @@ Tensor *add_join(Rewrite *rewrite, Tensor **pieces, size_t count, int axis) {
                     (Options){.axis = axis});
 }
 
+Tensor *add_reshape_to(Rewrite *rewrite, Tensor *input, Shape shape) {
+    Tensor *sizes = add_integers(rewrite, shape.dims, shape.rank);
+    Tensor *reshaped = add_binary(rewrite, OP_RESHAPE, input, sizes);
+    if (!reshaped) return NULL;
+    reshaped->dynamic_axes = 0;
+    for (int axis = 0; axis < shape.rank; axis++)
+        reshaped->dynamic_axes |= (uint8_t)((shape.dims[axis] == -1) << axis);
+    return reshaped;
+}
+
 Tensor *add_reshape(Rewrite *rewrite, Tensor *input) {
     Shape shape = rewrite->output->shape;
     unsigned open = rewrite->output->dynamic_axes;
     if (open) shape.dims[__builtin_ctz(open)] = -1;
-    return add_binary(rewrite, OP_RESHAPE, input, add_integers(rewrite, shape.dims, shape.rank));
+    return add_reshape_to(rewrite, input, shape);
 }
 
 size_t most_joined(const Rewrite *rewrite) {
@@ -146,27 +155,37 @@ static Tensor *selection(Rewrite *rewrite) {
     return add_step(rewrite, OP_SELECT_V2, rewrite->op->inputs, (Options){0});
 }
 
-/* MediaPipe's own operator, which only its applications and XNNPACK can run. */
-static Tensor *transposed_convolution(Rewrite *rewrite) {
-    Layer layer;
-    if (rewrite->input->dynamic_axes) return NULL;
-    rewrite->failed = !layer_of(rewrite->op, &layer);
-    if (rewrite->failed) return NULL;
-    const WindowAxis *rows = &layer.window.rows, *columns = &layer.window.columns;
-    bool is_same = rows->input == (int64_t)rows->output * rows->stride &&
-                   columns->input == (int64_t)columns->output * columns->stride;
+static Tensor *one_hot(Rewrite *rewrite) {
     Tensor *const *inputs = rewrite->op->inputs.items;
-    Tensor *shape = add_integers(rewrite, rewrite->output->shape.dims, 4);
-    return add_step(rewrite, OP_TRANSPOSE_CONV, TENSORS(shape, inputs[1], inputs[0], inputs[2]),
-                    (Options){.padding = is_same ? PADDING_SAME : PADDING_VALID,
-                              .stride_height = rows->stride,
-                              .stride_width = columns->stride});
+    const Shape *shape = &rewrite->output->shape;
+    int32_t count = (int32_t)shape_channels(shape);
+    if (!rewrite->options->without_float || !inputs[1]->data || shape->rank > 4 ||
+        axis_of(rewrite->op->options.axis, rewrite->output) != shape->rank - 1)
+        return NULL;
+    void *classes = rewrite_allocate(rewrite, (size_t)count, sizeof(int64_t));
+    for (int32_t i = 0; classes && i < count; i++)
+        set_integer_at(inputs[0]->type, classes, (size_t)i, i);
+    Tensor *column =
+        add_binary(rewrite, OP_EXPAND_DIMS, inputs[0], add_integers(rewrite, (int32_t[]){-1}, 1));
+    Tensor *row = add_values(rewrite, inputs[0]->type, (Shape){1, {count}}, classes);
+    if (column) column->type = inputs[0]->type;
+    Tensor *is_hot = add_binary(rewrite, OP_EQUAL, column, row);
+    if (is_hot) is_hot->type = TARE_BOOL;
+    return add_step(rewrite, OP_SELECT_V2, TENSORS(is_hot, inputs[2], inputs[3]), (Options){0});
+}
+
+static Tensor *any_true(Rewrite *rewrite) {
+    Tensor *lacks = add_unary(rewrite, OP_LOGICAL_NOT, rewrite->input);
+    Tensor *all_lack = add_step(rewrite, OP_REDUCE_ALL,
+                                TENSORS(lacks, rewrite->op->inputs.items[1]), rewrite->op->options);
+    return add_unary(rewrite, OP_LOGICAL_NOT, all_lack);
 }
 
 const RewriteRule movement_rules[] = {
     {reshaping, OP_SQUEEZE, NEEDS(OP_RESHAPE)},
     {reshaping, OP_EXPAND_DIMS, NEEDS(OP_RESHAPE)},
     {gathering_of_a_range, OP_GATHER, .always = true, NEEDS(OP_STRIDED_SLICE)},
+    {gathering_of_a_range, OP_GATHER, .type = TARE_BOOL, .always = true},
     {embedding, OP_EMBEDDING_LOOKUP, .always = true},
     {cutting, OP_UNPACK, NEEDS(OP_STRIDED_SLICE)},
     {cutting, OP_SPLIT_V, NEEDS(OP_STRIDED_SLICE)},
@@ -177,6 +196,7 @@ const RewriteRule movement_rules[] = {
     {selection, OP_SELECT, .type = TARE_INT32},
     {padding_with_0, OP_PADV2, .always = true, NEEDS(OP_PAD)},
     {selection, OP_SELECT, NEEDS(OP_SELECT_V2)},
-    {transposed_convolution, OP_CUSTOM, "Convolution2DTransposeBias", NEEDS(OP_TRANSPOSE_CONV)},
+    {one_hot, OP_ONE_HOT, NEEDS(OP_SELECT_V2)},
+    {any_true, OP_REDUCE_ANY, .type = TARE_BOOL, NEEDS(OP_REDUCE_ALL, OP_LOGICAL_NOT)},
     {0},
 };

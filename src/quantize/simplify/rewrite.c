@@ -14,7 +14,10 @@ static bool insert_step(Rewrite *rewrite, Operator like, Tensor **result) {
     TRY(graph_derive_tensor(rewrite->graph, rewrite->output, suffix, result));
     like.outputs = (TensorList){result, 1};
     TRY(op_infer_shapes(&like));
-    if ((*result)->shape.rank != rewrite->output->shape.rank) (*result)->dynamic_axes = 0;
+    /* A step of another rank than the output's is taken to keep the batch of what it reads. */
+    if ((*result)->shape.rank != rewrite->output->shape.rank)
+        (*result)->dynamic_axes =
+            (*result)->shape.rank ? like.inputs.items[0]->dynamic_axes & 1 : 0;
     return graph_insert_operator(rewrite->graph, rewrite->op->position, &like, NULL);
 }
 
@@ -101,13 +104,16 @@ static const RewriteRule *next_rule(const RewriteRule *const *lists, const Simpl
 }
 
 bool has_rewrite(const SimplifyOptions *options, const Operator *op) {
-    static const RewriteRule *const substitutes[] = {arithmetic_rules, movement_rules, NULL};
+    static const RewriteRule *const substitutes[] = {arithmetic_rules, movement_rules, axis_rules,
+                                                     layer_rules, NULL};
     return next_rule(substitutes, options, op, NULL);
 }
 
 static bool rewrite_operator(void *context, Graph *graph, Operator *op, size_t old_position) {
-    static const RewriteRule *const all[] = {idiom_rules, arithmetic_rules, movement_rules,
-                                             shortcut_rules, NULL};
+    static const RewriteRule *const all[] = {
+        idiom_rules, arithmetic_rules, movement_rules, shortcut_rules, axis_rules, layer_rules,
+        NULL};
+    static const RewriteRule *const for_weights[] = {shortcut_rules, layer_rules, NULL};
     (void)old_position;
     Rewrite *rewrite = context;
     if (!op->inputs.count || !op->outputs.count) return true;
@@ -115,7 +121,8 @@ static bool rewrite_operator(void *context, Graph *graph, Operator *op, size_t o
     rewrite->input = op->inputs.items[0];
     rewrite->output = op->outputs.items[0];
     rewrite->added = 0;
-    for (const RewriteRule *rule = NULL; (rule = next_rule(all, rewrite->options, op, rule));) {
+    const RewriteRule *const *lists = rewrite->options->weights_only ? for_weights : all;
+    for (const RewriteRule *rule = NULL; (rule = next_rule(lists, rewrite->options, op, rule));) {
         Tensor *result = rule->apply(rewrite);
         TRY(!rewrite->failed);
         if (!result) continue;

@@ -34,7 +34,8 @@ typedef struct {
 #define NEEDS(...)                                                                                 \
     .needed = {__VA_ARGS__}, .needed_count = sizeof((OpCode[]){__VA_ARGS__}) / sizeof(OpCode)
 
-extern const RewriteRule idiom_rules[], arithmetic_rules[], movement_rules[], shortcut_rules[];
+extern const RewriteRule idiom_rules[], arithmetic_rules[], movement_rules[], axis_rules[],
+    layer_rules[], shortcut_rules[];
 
 /* Whether a rule applies to this kind of operator, if its operands are suitable. */
 bool has_rewrite(const SimplifyOptions *options, const Operator *op);
@@ -52,6 +53,9 @@ Tensor *add_join(Rewrite *rewrite, Tensor **pieces, size_t count, int axis);
 /* With `drops`, the range has one place, and its axis goes. */
 Tensor *add_slice(Rewrite *rewrite, Tensor *input, AxisRange range, bool drops);
 
+/* A size of -1 is dynamic. */
+Tensor *add_reshape_to(Rewrite *rewrite, Tensor *input, Shape shape);
+
 /* To the output's shape, which is not empty and has at most one dynamic size. */
 Tensor *add_reshape(Rewrite *rewrite, Tensor *input);
 
@@ -67,6 +71,12 @@ float uniform_value(const Tensor *constant, const Tensor *other, const Tensor *r
 
 static inline const Operator *made_by(const Tensor *tensor, OpCode code) {
     return tensor->producer && tensor->producer->code == code ? tensor->producer : NULL;
+}
+
+/* Whether the input and the output are neither empty nor dynamic. */
+static inline bool has_fixed_sizes(const Rewrite *rewrite) {
+    return !rewrite->input->dynamic_axes && !rewrite->output->dynamic_axes &&
+           tensor_elements(rewrite->input) && tensor_elements(rewrite->output);
 }
 
 /* Counts a negative axis, which has been checked, from the end. */

@@ -63,9 +63,26 @@ static Tensor *join_of_joins(Rewrite *rewrite) {
     return add_join(rewrite, flat.items, flat.count, axis);
 }
 
+/* The first turn of a loop computes with a state of zeros. */
+static Tensor *arithmetic_with_0(Rewrite *rewrite) {
+    const Operator *op = rewrite->op;
+    if (op->options.activation != ACTIVATION_NONE || !has_fixed_sizes(rewrite)) return NULL;
+    for (size_t slot = 0; slot < 2; slot++) {
+        Tensor *zeros = op->inputs.items[slot], *other = op->inputs.items[1 - slot];
+        if (uniform_value(zeros, other, rewrite->output) != 0) continue;
+        if (op->code == OP_ADD) return add_reshape(rewrite, other);
+        if (shape_equal(&zeros->shape, &other->shape)) return add_reshape(rewrite, zeros);
+    }
+    return NULL;
+}
+
+/* A row of values, as a 1-D convolution has, is an image with a height of 1. */
 static bool read_blocks(const Operator *op, int32_t blocks[2], int32_t borders[4]) {
-    return read_integers(op->inputs.items[1], 2, blocks) &&
-           read_integers(op->inputs.items[2], 4, borders);
+    size_t absent = op->inputs.items[0]->shape.rank == 3;
+    blocks[0] = 1;
+    borders[0] = borders[1] = 0;
+    return read_integers(op->inputs.items[1], 2 - absent, blocks + absent) &&
+           read_integers(op->inputs.items[2], 4 - 2 * absent, borders + 2 * absent);
 }
 
 static bool is_plain_convolution(const Operator *op) {
@@ -76,27 +93,31 @@ static bool is_plain_convolution(const Operator *op) {
            options->dilation_width == 1;
 }
 
-/* TensorFlow dilates a convolution by moving pixels into the batch and back. */
-static Tensor *dilated_convolution(Rewrite *rewrite) {
-    const Operator *filter = rewrite->input->producer;
-    if (!filter || !is_plain_convolution(filter)) return NULL;
-    const Operator *spreading = made_by(filter->inputs.items[0], OP_SPACE_TO_BATCH_ND);
-    int32_t blocks[2], spread[2], crops[4], padding[8] = {0}, *borders = padding + 2;
-    if (!spreading || !read_blocks(rewrite->op, blocks, crops) ||
-        !read_blocks(spreading, spread, borders) || memcmp(blocks, spread, sizeof blocks) != 0)
+/* What the tensor is made from by adding or dropping a height of 1; else NULL. */
+static const Tensor *before_height(const Tensor *tensor) {
+    const Operator *op = tensor->producer;
+    if (!op || (op->code != OP_RESHAPE && op->code != OP_EXPAND_DIMS && op->code != OP_SQUEEZE))
         return NULL;
-    bool is_same = true;
+    const Tensor *source = op->inputs.items[0];
+    const Shape *image = &(tensor->shape.rank == 4 ? tensor : source)->shape;
+    if (image->rank != 4 || image->dims[1] != 1) return NULL;
+    Shape row = shape_without(image, 1);
+    return shape_equal(&row, &(tensor->shape.rank == 4 ? source : tensor)->shape) ? source : NULL;
+}
+
+static Tensor *add_dilated(Rewrite *rewrite, const Operator *filter, Tensor *image,
+                           const int32_t blocks[2], const int32_t padding[8]) {
+    bool is_same = true, is_valid = true;
     for (int i = 0; i < 4; i++) {
-        if ((borders[i] -= crops[i]) < 0) return NULL;
         int64_t reach =
             (int64_t)blocks[i / 2] * (filter->inputs.items[1]->shape.dims[1 + i / 2] - 1);
-        is_same &= borders[i] == (reach + i % 2) / 2;
+        is_same &= padding[2 + i] == (reach + i % 2) / 2;
+        is_valid &= padding[2 + i] == 0;
     }
-    Tensor *inputs[] = {spreading->inputs.items[0], filter->inputs.items[1],
-                        operator_input(filter, 2)};
-    if (!is_same)
-        inputs[0] = add_binary(rewrite, OP_PAD, inputs[0],
-                               add_values(rewrite, TARE_INT32, (Shape){2, {4, 2}}, padding));
+    if (!is_same && !is_valid)
+        image = add_binary(rewrite, OP_PAD, image,
+                           add_values(rewrite, TARE_INT32, (Shape){2, {4, 2}}, padding));
+    Tensor *inputs[] = {image, filter->inputs.items[1], operator_input(filter, 2)};
     Options options = filter->options;
     options.padding = is_same ? PADDING_SAME : PADDING_VALID;
     options.dilation_height = blocks[0];
@@ -104,8 +125,34 @@ static Tensor *dilated_convolution(Rewrite *rewrite) {
     return add_step(rewrite, filter->code, (TensorList){inputs, filter->inputs.count}, options);
 }
 
+/* TensorFlow dilates a convolution by moving pixels into the batch and back. */
+static Tensor *dilated_convolution(Rewrite *rewrite) {
+    bool is_row = rewrite->input->shape.rank == 3;
+    const Tensor *filtered = is_row ? before_height(rewrite->input) : rewrite->input;
+    const Operator *filter = filtered ? filtered->producer : NULL;
+    if (!filter || !is_plain_convolution(filter)) return NULL;
+    const Tensor *batches = filter->inputs.items[0];
+    if (is_row && (!(batches = before_height(batches)) || rewrite->output->dynamic_axes > 1))
+        return NULL;
+    const Operator *spreading = made_by(batches, OP_SPACE_TO_BATCH_ND);
+    int32_t blocks[2], spread[2], crops[4], padding[8] = {0}, *borders = padding + 2;
+    if (!spreading || !read_blocks(rewrite->op, blocks, crops) ||
+        !read_blocks(spreading, spread, borders) || memcmp(blocks, spread, sizeof blocks) != 0)
+        return NULL;
+    for (int i = 0; i < 4; i++)
+        if ((borders[i] -= crops[i]) < 0) return NULL;
+    Tensor *input = spreading->inputs.items[0];
+    if (!is_row) return add_dilated(rewrite, filter, input, blocks, padding);
+    const int32_t *row = input->shape.dims;
+    Shape image = {4, {rewrite->output->dynamic_axes ? -1 : row[0], 1, row[1], row[2]}};
+    input = add_reshape_to(rewrite, input, image);
+    return add_reshape(rewrite, add_dilated(rewrite, filter, input, blocks, padding));
+}
+
 const RewriteRule shortcut_rules[] = {
     {needless_reshape, OP_RESHAPE, .always = true},
+    {arithmetic_with_0, OP_ADD, .always = true},
+    {arithmetic_with_0, OP_MUL, .always = true},
     {slice_of_join, OP_SLICE, .always = true},
     {slice_of_join, OP_STRIDED_SLICE, .always = true},
     {join_of_joins, OP_CONCATENATION, .always = true},

@@ -1,5 +1,6 @@
 #include "quantize/simplify/simplify.h"
 
+#include "base/numbers.h"
 #include "check/target.h"
 #include "engine/settle.h"
 #include "graph/edit.h"
@@ -8,6 +9,9 @@
 
 /* Each round may find the count of one more loop in the fixed part of a dynamic shape. */
 enum { MAX_ROUNDS = 4 };
+
+/* The operators of a loop that is always written out, and about what each adds to the file. */
+enum { SHORT_LOOP = 2048, OPERATOR_BYTES = 256 };
 
 static bool is_entry(const Graph *graph) {
     for (size_t i = 0; i < graph->model->signature_count; i++)
@@ -30,12 +34,12 @@ static void fix_all_sizes(Model *model) {
             model->graphs[i]->tensors[k]->dynamic_axes = 0;
 }
 
-static bool settle_model(Model *model) {
+static bool settle_model(Model *model, size_t most_unrolled) {
+    SettleOptions options = {.most_unrolled = most_unrolled, .keeps_dynamic = true};
     bool folded = true;
     for (int round = 0; folded && round < MAX_ROUNDS; round++) {
         for (size_t i = 0; i < model->graph_count; i++)
-            if (is_entry(model->graphs[i]))
-                TRY(graph_settle_with(model->graphs[i], &(SettleOptions){.keeps_dynamic = true}));
+            if (is_entry(model->graphs[i])) TRY(graph_settle_with(model->graphs[i], &options));
         TRY(drop_unused_graphs(model));
         folded = false;
         for (size_t i = 0; i < model->graph_count; i++)
@@ -44,38 +48,47 @@ static bool settle_model(Model *model) {
     return true;
 }
 
-static bool measures_sizes(const Model *model) {
-    for (size_t i = 0; i < model->graph_count; i++)
-        for (size_t k = 0; k < model->graphs[i]->operator_count; k++)
-            if (op_descriptor(model->graphs[i]->operators[k])->traits & TRAIT_READS_SHAPES)
-                return true;
-    return false;
+/* Each turn that is written out makes the file longer, so where float may stay, long loops do too,
+ * unless their shapes change. */
+static size_t unrolling_limit(const Model *model, const SimplifyOptions *options) {
+    SCOPED_ARENA(scratch);
+    size_t constant_bytes = 0;
+    bool has_loop = false;
+    for (size_t i = 0; i < model->graph_count; i++) {
+        const Graph *graph = model->graphs[i];
+        for (size_t k = 0; k < graph->tensor_count; k++)
+            constant_bytes += graph->tensors[k]->data_size;
+        for (size_t k = 0; k < graph->operator_count; k++)
+            has_loop |= graph->operators[k]->code == OP_WHILE;
+    }
+    if (!has_loop || options->without_float || (options->target && options->target->host)) return 0;
+    size_t limit = options->weights_only ? 1 : MAX(SHORT_LOOP, constant_bytes / OPERATOR_BYTES);
+    Model *trial;
+    return model_clone(&scratch, model, &trial) && settle_model(trial, limit) ? limit : 0;
 }
 
-static void update_versions(Graph *graph) {
-    for (size_t i = 0; i < graph->operator_count; i++)
-        graph->operators[i]->version = op_version(graph->operators[i]);
+static void update_versions(Model *model) {
+    for (size_t i = 0; i < model->graph_count; i++)
+        for (size_t k = 0; k < model->graphs[i]->operator_count; k++)
+            model->graphs[i]->operators[k]->version = op_version(model->graphs[i]->operators[k]);
 }
 
 bool simplify_model(Model *model, const SimplifyOptions *options) {
-    /* Converters mark the sizes within loops as dynamic even where the inputs decide them. */
-    if (!has_dynamic_input(model)) fix_all_sizes(model);
+    /* Converters mark the sizes within loops as dynamic even where the inputs decide them. Only
+     * LiteRT itself resizes inputs. */
+    if (!has_dynamic_input(model) || (options->target && options->target != &litert_target))
+        fix_all_sizes(model);
     for (size_t i = 0; i < model->graph_count; i++)
         TRY(widen_weights(model->graphs[i]));
-    TRY(settle_model(model));
-    /* Only LiteRT itself resizes inputs, so elsewhere arithmetic on sizes would be in the way. */
-    if (options->target && options->target != &litert_target && measures_sizes(model)) {
-        fix_all_sizes(model);
-        TRY(settle_model(model));
-    }
+    size_t most_unrolled = unrolling_limit(model, options);
+    TRY(settle_model(model, most_unrolled));
     bool changed = true;
     while (changed) {
         changed = false;
         for (size_t i = 0; i < model->graph_count; i++)
             TRY(rewrite_operators(model->graphs[i], options, &changed));
-        if (changed) TRY(settle_model(model));
+        if (changed) TRY(settle_model(model, most_unrolled));
     }
-    for (size_t i = 0; i < model->graph_count; i++)
-        update_versions(model->graphs[i]);
+    update_versions(model);
     return true;
 }

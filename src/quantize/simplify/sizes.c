@@ -3,6 +3,7 @@
  * values can do the same to marks. */
 #include <string.h>
 
+#include "engine/settle.h"
 #include "graph/edit.h"
 #include "graph/values.h"
 #include "ops/descriptor.h"
@@ -12,7 +13,6 @@
 typedef struct {
     Graph *graph;
     Arena *arena;
-    const Backend *backend;
     void **marks; /* by tensor index; NULL where any element may vary */
     bool folded;
 } Marking;
@@ -66,22 +66,18 @@ static bool marked_input(Marking *marking, const Tensor *input, Tensor **marked)
     return true;
 }
 
-static bool carry_marks(Marking *marking, const Operator *op, void **outputs) {
+static bool carry_marks(Marking *marking, const Operator *op) {
     Operator marked = *op;
-    void **inputs;
     TRY(DUPLICATE(marking->arena, marked.inputs.items, op->inputs.items, op->inputs.count));
-    TRY(ALLOCATE(marking->arena, inputs, op->inputs.count));
-    for (size_t slot = 0; slot < op->inputs.count; slot++) {
-        Tensor **input = &marked.inputs.items[slot];
-        if (slot < carried_inputs(op)) TRY(marked_input(marking, *input, input));
-        if (*input) inputs[slot] = (void *)(*input)->data;
-    }
-    Preparation preparation = {.arena = marking->arena, .backend = marking->backend};
-    Step step;
-    TRY(op_prepare(&marked, &preparation, &step));
-    Call call = {.inputs = inputs, .outputs = outputs, .end_part = step.parts};
-    TRY(call.scratch = arena_allocate(marking->arena, step.scratch_size + KERNEL_OVERREAD, 1));
-    return !step.parts || step.run(step.parameters, &call);
+    TRY(ALLOCATE(marking->arena, marked.outputs.items, op->outputs.count));
+    for (size_t slot = 0; slot < carried_inputs(op); slot++)
+        TRY(marked_input(marking, op->inputs.items[slot], &marked.inputs.items[slot]));
+    for (size_t slot = 0; slot < op->outputs.count; slot++)
+        TRY(DUPLICATE(marking->arena, marked.outputs.items[slot], op->outputs.items[slot], 1));
+    TRY(operator_evaluate(marking->arena, &marked));
+    for (size_t slot = 0; slot < op->outputs.count; slot++)
+        marking->marks[op->outputs.items[slot]->index] = (void *)marked.outputs.items[slot]->data;
+    return true;
 }
 
 static bool mark_outputs(Marking *marking, const Operator *op) {
@@ -96,13 +92,12 @@ static bool mark_outputs(Marking *marking, const Operator *op) {
             return true;
         varies = true;
     }
-    void **outputs;
-    TRY(ALLOCATE(marking->arena, outputs, op->outputs.count));
+    if (varies) return carry_marks(marking, op);
     for (size_t slot = 0; slot < op->outputs.count; slot++) {
         const Tensor *output = op->outputs.items[slot];
-        TRY(outputs[slot] = marking->marks[output->index] = blank_marks(marking, output));
+        TRY(marking->marks[output->index] = blank_marks(marking, output));
     }
-    return !varies || carry_marks(marking, op, outputs);
+    return true;
 }
 
 /* A bit for each of the first elements that varies, and the top one for all that follow. */
@@ -148,7 +143,7 @@ static bool fold_reshape(Marking *marking, Operator *op) {
 bool fold_sizes(Graph *graph, bool *folded) {
     SCOPED_ARENA(scratch);
     Marking marking = {.graph = graph, .arena = &scratch};
-    TRY(backend_choose(&marking.backend) && ALLOCATE(&scratch, marking.marks, graph->tensor_count));
+    TRY(ALLOCATE(&scratch, marking.marks, graph->tensor_count));
     for (size_t i = 0; i < graph->operator_count; i++) {
         Operator *op = graph->operators[i];
         if (op->code == OP_RESHAPE) TRY(fold_reshape(&marking, op));
