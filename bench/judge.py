@@ -18,6 +18,7 @@ RANDOM_SAMPLES = 32
 class Samples:
     inputs: Arrays  # in the model's order; each row has its input's whole shape
     labels: NDArray[Any] | None
+    logits: list[int]  # the outputs that are scored after a sigmoid
     are_random: bool
 
 
@@ -55,6 +56,7 @@ def read_samples(model: Path, part: str) -> Samples:
     files = [model.with_suffix(f".{part}.npz"), model.with_name(f"{part}.npz")]
     arrays = next((dict(np.load(file)) for file in files if file.exists()), {})
     labels, are_random = arrays.pop("labels", None), not arrays
+    logits = list(arrays.pop("logits", []))
     if are_random:
         random = np.random.default_rng(list(part.encode()))
         arrays = {name: random.random((RANDOM_SAMPLES, *ports[name]["shape"])) for name in ports}
@@ -64,7 +66,7 @@ def read_samples(model: Path, part: str) -> Samples:
         name: arrays[name].astype(port["dtype"]).reshape(len(arrays[name]), *port["shape"])
         for name, port in ports.items()
     }
-    return Samples(inputs, labels, are_random)
+    return Samples(inputs, labels, logits, are_random)
 
 
 def to_codes(reals: NDArray[Any], port: dict[str, Any]) -> NDArray[Any]:
@@ -93,7 +95,10 @@ def infer(model: Path, samples: Samples) -> list[NDArray[Any]]:
             interpreter.set_tensor(port["index"], to_codes(reals, port))
         interpreter.invoke()
         rows.append([to_reals(interpreter.get_tensor(port["index"]), port) for port in outputs])
-    return [np.stack(column) for column in zip(*rows, strict=True)]
+    columns = [np.stack(column) for column in zip(*rows, strict=True)]
+    for output in samples.logits:
+        columns[output] = 0.5 + 0.5 * np.tanh(columns[output] / 2)
+    return columns
 
 
 def sqnr_db(want: list[NDArray[Any]], got: list[NDArray[Any]]) -> float:

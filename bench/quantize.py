@@ -2,8 +2,9 @@
 each one's time, peak memory, output error and top-1 accuracy.
 
 A model's samples lie beside it, in calibration.npz and held_out.npz, or in STEM.calibration.npz
-and STEM.held_out.npz. An array named "labels" gives the classes. A model without samples gets
-random ones, which are good for timing only.
+and STEM.held_out.npz. An array named "labels" gives the classes, and one named "logits" the places
+of the outputs that are scored after a sigmoid. A model without samples gets random ones, which are
+good for timing only.
 """
 
 import argparse
