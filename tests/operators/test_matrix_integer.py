@@ -7,7 +7,7 @@ from support import engines, runtimes
 from support.builder import Builder, options
 from support.layers import LayerModel
 
-CHANNELS = [1, 2, 3, 4, 7, 8, 9, 16, 17, 24, 31, 32, 42, 64, 70, 130]
+CHANNELS = [1, 2, 3, 4, 7, 8, 9, 16, 17, 24, 31, 32, 42, 59, 64, 70, 130]
 SCHEMES = {
     "int8": (np.int8, np.int32, runtimes.micro),
     "uint8": (np.uint8, np.int32, runtimes.reference),

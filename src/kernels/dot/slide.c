@@ -50,7 +50,7 @@ ALWAYS_INLINE void load_filter(const Product *product, Pass pass, int first, Fil
 /* `at` is in bytes from the first column of the image, and wraps below it. */
 ALWAYS_INLINE Column load_column(const Patch *patch, Pass pass, const uint8_t *const *rows,
                                  size_t at) {
-    Column column;
+    Column column = {0};
     const int groups = DEPTH + (pass.stride - 1) * (pass.rows - 1);
     if (__builtin_expect(at >= patch->columns * patch->image_column_bytes, 0)) {
         UNROLLED for (int i = 0; i < groups * pass.vectors; i++)

@@ -3,8 +3,7 @@
 #ifndef KERNELS_DOT_STAGE_H
 #define KERNELS_DOT_STAGE_H
 
-#include "kernels/dot/multiply.h"
-#include "tare/affine.h"
+#include "kernels/dot/panel.h"
 
 /* Staged row r is the image's row top + r * row_pitch, or padding if there is none. */
 typedef struct {

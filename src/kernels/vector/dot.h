@@ -10,6 +10,8 @@
  *   dot_shorts(sums, data, weights)
  *   shorts_load_int8(from), _uint8     2 * LANES codes, widened
  *   interleave_pairs(a, b, flip)       LANES bytes of each row, XORed with `flip`, as shorts
+ *   octets_store_piece(to, v, first, size, count)   `count` bytes from `first` on, fewer than the
+ *                                      `size` of that piece; those two are constants
  * Those that define HAS_TRUNCATION add:
  *   ints_truncate_sum(a, b, c)         the whole part of the exact a * b + c, below 2^24; if
  *                                      TRUNCATION_IS_A_MODE, between truncation_begin and _end
@@ -31,6 +33,19 @@
 #include "kernels/vector/dot_neon.h"
 #else
 #include "kernels/vector/dot_portable.h"
+#endif
+
+#ifndef VECTOR_AVX512
+/* As two copies, which may overlap. */
+ALWAYS_INLINE void octets_store_piece(uint8_t *to, Octets vector, size_t first, size_t size,
+                                      size_t count) {
+    const uint8_t *from = (const uint8_t *)&vector + first;
+    UNROLLED for (size_t half = 16; half; half /= 2) {
+        if (half >= size || count < half || count >= 2 * half) continue;
+        memcpy(to, from, half);
+        memcpy(to + count - half, from + count - half, half);
+    }
+}
 #endif
 
 #ifndef HAS_TRUNCATION

@@ -17,6 +17,13 @@ ALWAYS_INLINE Ints ints_truncate_sum(Floats a, Floats b, Floats c) {
     return __builtin_convertvector(sum, Ints);
 }
 
+ALWAYS_INLINE void octets_store_piece(uint8_t *to, Octets vector, size_t first, size_t size,
+                                      size_t count) {
+    (void)size;
+    uint64_t mask = (UINT64_C(1) << count) - 1;
+    _mm512_mask_storeu_epi8((void *)((uintptr_t)to - first), mask << first, (Register)vector);
+}
+
 ALWAYS_INLINE Shorts shorts_load_int8(const void *from) {
     return (Shorts)_mm512_cvtepi8_epi16(_mm256_loadu_si256(from));
 }

@@ -6,6 +6,7 @@
 #define OPS_MATRIX_INTEGER_CONVOLUTION_H
 
 #include "kernels/dot/finish.h"
+#include "kernels/dot/multiply.h"
 #include "kernels/dot/slide.h"
 #include "kernels/dot/winograd_shorts.h"
 #include "ops/step.h"
@@ -52,13 +53,15 @@ typedef struct {
 } WeightGroup;
 
 typedef struct {
-    size_t channel, channels, vectors;
+    size_t channel;
     size_t lane;          /* its place in the arrays by lane */
     size_t staged_offset; /* of its group's input channels */
-    MultiplyFunction *multiply;
-    FinishFunction *finish;
-    StageFunction *stage; /* if depthwise */
-    SlideFunction *slide; /* or NULL; else it stands for `stage` and `multiply` */
+    Scaling scaling;
+    bool is_shuffled; /* see FinishKernels */
+    ProductFunction *multiply;
+    ProductFunction *finish; /* NULL if `multiply` goes on to bytes */
+    StageFunction *stage;    /* if depthwise */
+    SlideFunction *slide;    /* or NULL; else it stands for `stage` and `multiply` */
 } Panel;
 
 typedef enum { SPLIT_ROWS, SPLIT_COLUMNS, SPLIT_PANELS } Split;
@@ -90,9 +93,7 @@ typedef struct {
 
     Panel *panels;
     size_t panel_count, lanes, widest; /* the last in lanes */
-    int32_t *mantissas, *exponents;    /* by lane */
     int32_t *offsets;                  /* by lane: what its scale needs added to the bias */
-    ScaleValue *scales;                /* SCALE_FIELDS for each lane */
     size_t lane_bytes;                 /* of packed weights */
 
     Split split;
@@ -110,7 +111,7 @@ enum {
 bool convolution_plan(const Preparation *preparation, const ConvolutionTask *task,
                       Convolution *convolution) MUST_CHECK;
 
-/* The last step of that: chooses how each panel's sums become codes. */
+/* The last step of that: chooses how each panel's sums become codes, and so its kernels. */
 bool convolution_plan_scales(Arena *arena, Convolution *convolution) MUST_CHECK;
 
 /* Packed weights are a 64-bit slot for each lane's bias, then each panel's [step][lane] groups. */
@@ -142,6 +143,26 @@ static inline int32_t filter_weight(const FilterLayout *filter, const void *weig
     if (filter->type == TARE_CODES_INT8)
         return ((const int8_t *)weights)[index] - filter->zero_point;
     return ((const uint8_t *)weights)[index] - filter->zero_point;
+}
+
+static inline size_t group_length(const Convolution *convolution) {
+    return convolution->form == FORM_BYTES ? 4 : 2;
+}
+
+static inline size_t lane_of(const Panel *panel, size_t lanes, size_t channel) {
+    return panel->is_shuffled ? channel / 4 % 4 * lanes + channel / 16 * 4 + channel % 4 : channel;
+}
+
+/* By Ending. */
+static inline ProductFunction *const *panel_kernels(const Convolution *convolution,
+                                                    const Panel *panel) {
+    int size = __builtin_ctzl(panel->scaling.vectors);
+    return convolution->depthwise ? convolution->multiplying->depthwise[convolution->form][size]
+                                  : convolution->multiplying->dense[convolution->form][size];
+}
+
+static inline size_t panel_width(const Convolution *convolution, const Panel *panel) {
+    return panel->scaling.vectors * convolution->multiplying->lanes;
 }
 
 static inline size_t staged_length(const StagedAxis *axis, size_t outputs) {

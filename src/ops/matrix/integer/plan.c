@@ -51,12 +51,8 @@ static DotForm choose_form(const Convolution *plan) {
     const ConvolutionTask *task = &plan->task;
     bool fits = task->codes.type == TARE_CODES_INT8 && task->filter.zero_point == 0;
     bool saves_loads = !plan->depthwise && output_pixels(&task->window) <= FEW_PIXELS &&
-                       task->filter.avoids_lowest && plan->multiplying->dense[FORM_BYTES][0];
+                       task->filter.avoids_lowest && plan->multiplying->dense[FORM_BYTES][0][0];
     return fits && (plan->multiplying->has_byte_dot || saves_loads) ? FORM_BYTES : FORM_SHORTS;
-}
-
-static size_t group_length(const Convolution *plan) {
-    return plan->form == FORM_BYTES ? 4 : 2;
 }
 
 static size_t greatest_common_divisor(size_t a, size_t b) {
@@ -97,24 +93,27 @@ static StageFunction *choose_interleaving(const Convolution *plan, const StageKe
                                                      : staging->pairs_of_bytes[size];
 }
 
+static bool suits_wide_panels(const Convolution *plan) {
+    const ConvolutionTask *task = &plan->task;
+    size_t taps = plan->winograd ? 1 : plan->rows.taps * plan->columns.taps;
+    size_t steps = taps * task->input_channels / task->groups / group_length(plan);
+    return output_pixels(&task->window) <= FEW_PIXELS ||
+           (steps <= plan->multiplying->deepest_wide_panel && !plan->winograd);
+}
+
 /* The widest panel that the channels left fill, but for part of a vector. */
 static void add_panel(Convolution *plan, const StageKernels *staging, size_t channel, size_t end) {
     const MultiplyKernels *kernels = plan->multiplying;
-    int size =
-        output_pixels(&plan->task.window) <= FEW_PIXELS ? PANEL_SIZES - 1 : kernels->widest_panel;
-    if (plan->depthwise) size = DEPTHWISE_PANEL_SIZES - 1;
+    int size = plan->depthwise || !suits_wide_panels(plan) ? PANEL_SIZES - 2 : PANEL_SIZES - 1;
     while ((size_t)1 << size > divide_up(end - channel, kernels->lanes))
         size--;
     size_t width = kernels->lanes << size;
     Panel *panel = &plan->panels[plan->panel_count++];
-    *panel = (Panel){channel, MIN(width, end - channel), (size_t)1 << size, plan->lanes};
+    *panel =
+        (Panel){channel, plan->lanes, .scaling = {(size_t)1 << size, MIN(width, end - channel)}};
     plan->lanes += width;
     plan->widest = MAX(plan->widest, width);
-    panel->multiply =
-        (plan->depthwise ? kernels->depthwise[plan->form] : kernels->dense[plan->form])[size];
     if (plan->depthwise) panel->stage = choose_interleaving(plan, staging, size);
-    if (plan->sliding)
-        panel->slide = plan->sliding->by_stride[plan->task.window.rows.stride - 1][size];
 }
 
 static bool plan_panels(Arena *arena, Convolution *plan, const StageKernels *staging) {
@@ -127,7 +126,7 @@ static bool plan_panels(Arena *arena, Convolution *plan, const StageKernels *sta
         while (channel < (group + 1) * outputs) {
             add_panel(plan, staging, channel, (group + 1) * outputs);
             plan->panels[plan->panel_count - 1].staged_offset = group * group_bytes;
-            channel += plan->panels[plan->panel_count - 1].channels;
+            channel += plan->panels[plan->panel_count - 1].scaling.channels;
         }
     }
     return true;

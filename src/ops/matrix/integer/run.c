@@ -71,32 +71,21 @@ static void locate_block(Walk *walk, size_t batch, size_t row, size_t column) {
                    row * output->row_stride + column * output->pixel_stride;
 }
 
-static inline Product product_of(const Walk *walk, const Panel *panel) {
+/* The part of a product that is the panel's own. */
+static inline void select_panel(const Walk *walk, const Panel *panel, Product *product) {
     const Convolution *plan = walk->plan;
     const ConvolutionCall *call = walk->call;
-    return (Product){.staged = call->scratch + panel->staged_offset,
-                     .sources = walk->sources,
-                     .taps = plan->taps,
-                     .steps = plan->steps,
-                     .weights = call->packed + packed_weights_offset(plan, panel->lane),
-                     .bias = (const int32_t *)call->packed + panel->lane,
-                     .sums = (int32_t *)(call->scratch + plan->workspace.sums)};
-}
-
-static inline void finish(const Walk *walk, const Panel *panel, void *sums, size_t first,
-                          size_t pixels) {
-    const Convolution *plan = walk->plan;
-    const OutputCodes *codes = &plan->task.codes;
-    panel->finish(
-        &(Results){sums, pixels, panel->vectors, panel->channels, plan->mantissas + panel->lane,
-                   plan->exponents + panel->lane, plan->scales + SCALE_FIELDS * panel->lane, codes,
-                   walk->output + panel->channel * code_bytes(codes->type), walk->targets + first});
+    product->staged = call->scratch + panel->staged_offset;
+    product->weights = call->packed + packed_weights_offset(plan, panel->lane);
+    product->bias = (const int32_t *)call->packed + panel->lane;
+    product->scaling = &panel->scaling;
+    product->output = walk->output + panel->channel * code_bytes(plan->task.codes.type);
 }
 
 /* 64-bit sums, from 32-bit sums of a few steps each. */
 static void *multiply_wide(const Walk *walk, const Panel *panel, Product product) {
     const Convolution *plan = walk->plan;
-    size_t width = panel->vectors * plan->multiplying->lanes;
+    size_t width = panel_width(plan, panel);
     int64_t *totals = (int64_t *)(walk->call->scratch + plan->workspace.totals);
     for (size_t pixel = 0; pixel < product.pixels; pixel++)
         memcpy(totals + pixel * width, (const int64_t *)walk->call->packed + panel->lane,
@@ -115,23 +104,22 @@ static void *multiply_wide(const Walk *walk, const Panel *panel, Product product
     return totals;
 }
 
-static void run_panel(const Walk *walk, const Panel *panel) {
-    Product product = product_of(walk, panel);
-    size_t pixels = walk->rows * walk->columns;
-    size_t strip = (size_t)STRIP_VECTORS >> __builtin_ctzl(panel->vectors);
-    for (size_t first = 0; first < pixels; first += product.pixels) {
-        product.sources = walk->sources + first;
-        product.pixels = MIN(pixels - first, strip);
-        void *sums = product.sums;
+static void run_in_strips(const Walk *walk, const Panel *panel, const Product *whole) {
+    size_t strip = (size_t)STRIP_VECTORS >> __builtin_ctzl(panel->scaling.vectors);
+    for (size_t first = 0; first < whole->pixels; first += strip) {
+        Product product = *whole;
+        product.sources += first;
+        product.targets += first;
+        product.pixels = MIN(whole->pixels - first, strip);
         if (walk->plan->task.wide)
-            sums = multiply_wide(walk, panel, product);
+            product.sums = multiply_wide(walk, panel, product);
         else
             panel->multiply(&product);
-        finish(walk, panel, sums, first, product.pixels);
+        panel->finish(&product);
     }
 }
 
-static void run_winograd(const Walk *walk) {
+static void run_winograd(const Walk *walk, Product whole) {
     const Convolution *plan = walk->plan;
     uint8_t *inputs = walk->call->scratch + plan->workspace.input_planes;
     uint8_t *outputs = walk->call->scratch + plan->workspace.output_planes;
@@ -141,9 +129,9 @@ static void run_winograd(const Walk *walk) {
     plan->winograd->transform_input(&in, walk->patch->staged, plan->patch.staged_row_bytes,
                                     pixel_bytes, inputs);
     for (const Panel *panel = walk->first_panel; panel < walk->end_panel; panel++) {
-        size_t width = panel->vectors * plan->multiplying->lanes;
+        size_t width = panel_width(plan, panel);
         out.plane_bytes = plane_stride(tiles * width * sizeof(int32_t));
-        const Product whole = product_of(walk, panel);
+        select_panel(walk, panel, &whole);
         Product product = whole;
         product.pixels = tiles;
         product.steps = plan->steps / WINOGRAD_TAPS;
@@ -151,33 +139,44 @@ static void run_winograd(const Walk *walk) {
         for (size_t plane = 0; plane < WINOGRAD_PLANES; plane++) {
             product.staged = inputs + plane * in.plane_bytes;
             product.weights = (const uint32_t *)whole.weights + plane * product.steps * width;
-            product.sums = (int32_t *)(outputs + plane * out.plane_bytes);
+            product.sums = outputs + plane * out.plane_bytes;
             panel->multiply(&product);
         }
-        plan->winograd->transform_output(&out, outputs, panel->vectors, whole.bias, whole.sums);
-        finish(walk, panel, whole.sums, 0, walk->rows * walk->columns);
+        plan->winograd->transform_output(&out, outputs, panel->scaling.vectors, whole.bias,
+                                         whole.sums);
+        panel->finish(&whole);
     }
 }
 
 static void run_block(Walk *walk) {
     const Convolution *plan = walk->plan;
+    Product product = {.sources = walk->sources,
+                       .taps = plan->taps,
+                       .pixels = walk->rows * walk->columns,
+                       .steps = plan->steps,
+                       .sums = walk->call->scratch + plan->workspace.sums,
+                       .targets = walk->targets};
     if (!plan->depthwise) plan->stage(walk->patch);
     if (plan->winograd) {
-        run_winograd(walk);
+        run_winograd(walk, product);
         return;
     }
     const uint8_t *image = walk->patch->image;
     for (const Panel *panel = walk->first_panel; panel < walk->end_panel; panel++) {
-        if (plan->depthwise)
+        select_panel(walk, panel, &product);
+        if (plan->depthwise) {
             walk->patch->image = image + panel->channel * code_bytes(plan->task.codes.type);
-        if (panel->slide) {
-            Product product = product_of(walk, panel);
-            panel->slide(walk->patch, walk->rows, walk->columns, &product);
-            finish(walk, panel, product.sums, 0, walk->rows * walk->columns);
-            continue;
+            if (panel->slide) {
+                panel->slide(walk->patch, walk->rows, walk->columns, &product);
+                panel->finish(&product);
+                continue;
+            }
+            panel->stage(walk->patch);
         }
-        if (plan->depthwise) panel->stage(walk->patch);
-        run_panel(walk, panel);
+        if (panel->finish)
+            run_in_strips(walk, panel, &product);
+        else
+            panel->multiply(&product);
     }
 }
 
@@ -189,7 +188,7 @@ static void report_finished(const Walk *walk, size_t batch, size_t row, Range co
     size_t first = ((batch * (size_t)task->window.rows.output + row) * width + columns.first) * all;
     size_t count = walk->rows * (columns.end - columns.first) * all;
     size_t channel = walk->first_panel->channel;
-    size_t channels = walk->end_panel[-1].channel + walk->end_panel[-1].channels - channel;
+    size_t channels = walk->end_panel[-1].channel + walk->end_panel[-1].scaling.channels - channel;
     if (channels == all) {
         call_finished(call, first, count);
         return;

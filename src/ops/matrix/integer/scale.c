@@ -91,7 +91,7 @@ static bool scale_channel(const Convolution *plan, size_t channel, FloatScale *s
     int64_t offset = llround((double)nudge / (double)mantissa), rest = nudge - offset * mantissa;
     int64_t above = rest + (is_two_sided ? half : 0), below = rest - (is_two_sided ? half : 0);
 
-    int64_t products = (int64_t)plan->steps * (plan->form == FORM_BYTES ? 4 : 2);
+    int64_t products = (int64_t)plan->steps * (int64_t)group_length(plan);
     int64_t largest_sum = llabs(bias) + products * LARGEST_CODE * LARGEST_CODE + llabs(offset);
     if (largest_sum > INT32_MAX >> MAX(exponent, 0) || (is_two_sided && mantissa < 0)) return false;
 
@@ -108,53 +108,77 @@ static bool scale_channel(const Convolution *plan, size_t channel, FloatScale *s
            !(is_two_sided && comes_near_a_step(mantissa, below, shift));
 }
 
-static FinishFunction *finish_with_floats(Convolution *plan, const Panel *panel, int size) {
-    size_t width = panel->vectors * plan->multiplying->lanes;
-    bool is_two_sided = false;
-    for (size_t i = 0; i < panel->channels; i++) {
+/* END_AT_SUMS if some channel has no exact float form. */
+static Ending scale_with_floats(Convolution *plan, Panel *panel, ScaleValue *scales) {
+    size_t width = panel_width(plan, panel);
+    Ending ending = END_ONE_SIDED;
+    panel->is_shuffled = plan->finishing->shuffles_lanes && panel->scaling.vectors == 4;
+    for (size_t i = 0; i < panel->scaling.channels; i++) {
         FloatScale scale;
-        if (!scale_channel(plan, panel->channel + i, &scale)) return plan->finishing->general;
-        ScaleValue *to = plan->scales + SCALE_FIELDS * panel->lane + i;
+        if (!scale_channel(plan, panel->channel + i, &scale)) {
+            panel->is_shuffled = false;
+            return END_AT_SUMS;
+        }
+        ScaleValue *to = scales + lane_of(panel, plan->multiplying->lanes, i);
         to[SCALE_COARSE * width].real = scale.coarse;
         to[SCALE_FINE * width].real = scale.fine;
         to[SCALE_ABOVE * width].real = scale.above;
         to[SCALE_BELOW * width].real = scale.below;
         to[SCALE_TURN * width].whole = scale.offset;
-        is_two_sided |= scale.is_two_sided;
+        if (scale.is_two_sided) ending = END_TWO_SIDED;
     }
-    for (size_t i = 0; i < panel->channels; i++)
-        plan->offsets[panel->lane + i] =
-            plan->scales[SCALE_FIELDS * panel->lane + SCALE_TURN * width + i].whole;
-    return is_two_sided ? plan->finishing->two_sided[size] : plan->finishing->one_sided[size];
+    for (size_t i = 0; i < width; i++)
+        plan->offsets[panel->lane + i] = scales[SCALE_TURN * width + i].whole;
+    return ending;
 }
 
-static FinishFunction *choose_finish(Convolution *plan, const Panel *panel) {
+static Ending choose_ending(Convolution *plan, Panel *panel, ScaleValue *scales) {
     const ConvolutionTask *task = &plan->task;
-    const FinishKernels *kernels = plan->finishing;
-    int size = __builtin_ctzl(panel->vectors);
-    if (task->wide) return kernels->wide;
-    if (task->codes.type == TARE_CODES_INT16) return kernels->general;
-    if (kernels->takes_scales)
-        return task->bias || !task->has_bias ? finish_with_floats(plan, panel, size)
-                                             : kernels->general;
-    for (size_t lane = panel->lane; lane < panel->lane + panel->channels; lane++)
-        if (plan->exponents[lane] >= 0 || task->codes.single_rounding) return kernels->general;
-    return task->codes.low == task->codes.zero_point ? kernels->one_sided[size]
-                                                     : kernels->two_sided[size];
+    if (task->codes.type == TARE_CODES_INT16) return END_AT_SUMS;
+    if (plan->finishing->takes_scales)
+        return task->bias || !task->has_bias ? scale_with_floats(plan, panel, scales) : END_AT_SUMS;
+    for (size_t i = 0; i < panel->scaling.channels; i++)
+        if (panel->scaling.exponents[i] >= 0 || task->codes.single_rounding) return END_AT_SUMS;
+    return task->codes.low == task->codes.zero_point ? END_ONE_SIDED : END_TWO_SIDED;
+}
+
+static void choose_kernels(const Convolution *plan, Panel *panel, Ending ending) {
+    ProductFunction *const *kernels = panel_kernels(plan, panel);
+    int size = __builtin_ctzl(panel->scaling.vectors);
+    if (plan->sliding)
+        panel->slide = plan->sliding->by_stride[plan->task.window.rows.stride - 1][size];
+    if (ending != END_AT_SUMS && kernels[ending] && !plan->winograd && !plan->sliding) {
+        panel->multiply = kernels[ending];
+        return;
+    }
+    panel->multiply = kernels[END_AT_SUMS];
+    panel->finish = plan->finishing->bytes[size][ending];
+    if (!panel->finish)
+        panel->finish = plan->task.wide ? plan->finishing->wide : plan->finishing->general;
 }
 
 bool convolution_plan_scales(Arena *arena, Convolution *plan) {
-    TRY(ALLOCATE(arena, plan->mantissas, plan->lanes) &&
-        ALLOCATE(arena, plan->exponents, plan->lanes));
+    const OutputCodes *codes = &plan->task.codes;
+    int32_t *mantissas, *exponents;
+    ScaleValue *scales;
+    TRY(ALLOCATE(arena, mantissas, plan->lanes) && ALLOCATE(arena, exponents, plan->lanes));
     TRY(ALLOCATE(arena, plan->offsets, plan->lanes) &&
-        ALLOCATE(arena, plan->scales, SCALE_FIELDS * plan->lanes));
+        ALLOCATE(arena, scales, SCALE_FIELDS * plan->lanes));
     for (Panel *panel = plan->panels; panel < plan->panels + plan->panel_count; panel++) {
-        for (size_t i = 0; i < panel->channels; i++) {
+        Scaling *scaling = &panel->scaling;
+        for (size_t i = 0; i < scaling->channels; i++) {
             TareMultiplier multiplier = plan->task.multipliers[panel->channel + i];
-            plan->mantissas[panel->lane + i] = multiplier.mantissa;
-            plan->exponents[panel->lane + i] = multiplier.mantissa ? multiplier.exponent : -1;
+            mantissas[panel->lane + i] = multiplier.mantissa;
+            exponents[panel->lane + i] = multiplier.mantissa ? multiplier.exponent : -1;
         }
-        panel->finish = choose_finish(plan, panel);
+        scaling->mantissas = mantissas + panel->lane;
+        scaling->exponents = exponents + panel->lane;
+        scaling->scales = scales + SCALE_FIELDS * panel->lane;
+        scaling->codes = *codes;
+        scaling->lows = (uint8_t)codes->low * 0x1010101U;
+        scaling->spans = (uint8_t)(codes->high - codes->low) * 0x1010101U;
+        choose_kernels(plan, panel,
+                       choose_ending(plan, panel, scales + SCALE_FIELDS * panel->lane));
     }
     return true;
 }
