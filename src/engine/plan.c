@@ -13,6 +13,34 @@ static void reserve_scratch(Plan *plan, const Stage *stage) {
     plan->scratch_size = MAX(plan->scratch_size, size);
 }
 
+static size_t own_shares(const Plan *plan, const Stage *stage) {
+    const Step *step = &stage->step;
+    if (stage_is_skipped(plan, stage)) return 0;
+    return step->most_threads ? MIN(step->parts, step->most_threads) : step->parts;
+}
+
+/* Fetching data from another core's cache takes longer than most small steps do, so a stage keeps
+ * the threads that made its inputs. */
+static bool count_shares(Plan *plan) {
+    enum { FAR_BYTES = 2048 }; /* less than this comes sooner than threads can meet */
+    SCOPED_ARENA(scratch);
+    size_t *makers; /* by tensor index */
+    TRY(ALLOCATE(&scratch, makers, plan->graph->tensor_count));
+    for (Stage *stage = plan->stages; stage < plan->stages + plan->stage_count; stage++) {
+        size_t inherited = 0;
+        for (size_t i = 0; i < stage->inputs.count; i++) {
+            const Tensor *input = stage->inputs.items[i];
+            if (input && tensor_bytes(input) >= FAR_BYTES)
+                inherited = MAX(inherited, makers[input->index]);
+        }
+        size_t own = own_shares(plan, stage);
+        stage->most_shares = own ? CLAMP(inherited, own, stage->step.parts) : 0;
+        for (size_t i = 0; i < stage->outputs.count; i++)
+            makers[stage->outputs.items[i]->index] = own ? stage->most_shares : inherited;
+    }
+    return true;
+}
+
 bool plan_create(Arena *arena, const Graph *graph, const PlanOptions *options, Plan **created) {
     Plan *plan;
     TRY(ALLOCATE(arena, plan, 1));
@@ -32,14 +60,16 @@ bool plan_create(Arena *arena, const Graph *graph, const PlanOptions *options, P
         stage->first_operand = plan->operand_count;
         plan->operand_count += stage->inputs.count + stage->outputs.count;
     }
-    TRY(control_plan(arena, graph, options, &plan->control));
+    TRY(count_shares(plan) && control_plan(arena, graph, options, &plan->control));
     *created = plan;
     return plan_memory(arena, plan);
 }
 
 bool plan_refresh(Plan *plan, const Operator *op) {
     TRY(prepare_stage(plan, op->position, 0));
-    reserve_scratch(plan, &plan->stages[op->position]);
+    Stage *stage = &plan->stages[op->position];
+    reserve_scratch(plan, stage);
+    stage->most_shares = own_shares(plan, stage);
     return true;
 }
 

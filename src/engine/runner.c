@@ -105,10 +105,7 @@ void runner_reset(Runner *runner) {
 
 static size_t count_shares(void *context, size_t index) {
     const Runner *runner = context;
-    const Stage *stage = &runner->plan->stages[index];
-    if (stage_is_skipped(runner->plan, stage)) return 0;
-    size_t shares = MIN(stage->step.parts, runner->threads);
-    return stage->step.most_threads ? MIN(shares, stage->step.most_threads) : shares;
+    return MIN(runner->plan->stages[index].most_shares, runner->threads);
 }
 
 static bool run_share(void *context, size_t index, size_t share, int worker) {

@@ -13,6 +13,7 @@ typedef struct {
     TensorList inputs, outputs;
     const Border *border; /* on offer to the step; or NULL */
     size_t first_operand; /* its place among the operands of all stages */
+    size_t most_shares;   /* for threads; 0 if there is nothing to run */
     Followers followers;
     const Operator **operators; /* `op`, then those fused into it */
     size_t operator_count;

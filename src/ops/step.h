@@ -51,6 +51,10 @@ static inline void call_notice(const Call *call, Notice notice) {
 /* Allocates nothing. Fails only on what values alone reveal, such as an index out of range. */
 typedef bool StepFunction(const void *parameters, const Call *call);
 
+/* Data that threads made stays with them: a step that reads it takes as many, if it has the parts.
+ * So cheap steps are cut too, into parts of about this many elements. */
+enum { SMALLEST_PART = 256 };
+
 typedef struct {
     StepFunction *run;
     const void *parameters; /* shared by all threads, so never written once prepared */

@@ -54,23 +54,21 @@ ALWAYS_INLINE Outlet outlet_of(const Scaling *scaling) {
                     (Octets)ints_load_splat(&scaling->spans), scaling->channels};
 }
 
-/* The codes of 4 / vectors pixels, side by side. Saturation does half the clamp. */
-ALWAYS_INLINE Octets to_codes(const Outlet *outlet, const Ints values[4], int vectors) {
-    Octets codes = octets_min(octets_pack(values), outlet->spans) + outlet->lows;
-    return vectors == 4 ? codes : octets_put_in_order(codes);
-}
-
-/* Stores the first `count` of those pixels. */
-ALWAYS_INLINE void store_pixels(const Outlet *outlet, Octets codes, int vectors, uint8_t *const *to,
-                                int count) {
+/* `packed` holds 4 / vectors pixels, of which this stores `count`, from pixel `first` on.
+ * Saturation has done half the clamp. */
+ALWAYS_INLINE void store_pixels(const Product *product, const Outlet *outlet, Octets packed,
+                                int vectors, size_t first, int count) {
+    Octets codes = octets_min(packed, outlet->spans) + outlet->lows;
+    if (vectors < 4) codes = octets_put_in_order(codes);
     const size_t width = (size_t)vectors * LANES;
+    const uint32_t *targets = product->targets + first;
     if (__builtin_expect(outlet->channels == width, 1)) {
-        UNROLLED for (int i = 0; i < count; i++)
-            memcpy(to[i], (const uint8_t *)&codes + (size_t)i * width, width);
+        UNROLLED for (size_t i = 0; i < (size_t)count; i++)
+            memcpy(product->output + targets[i], (const uint8_t *)&codes + i * width, width);
         return;
     }
-    UNROLLED for (int i = 0; i < count; i++)
-        octets_store_piece(to[i], codes, (size_t)i * width, width, outlet->channels);
+    UNROLLED for (size_t i = 0; i < (size_t)count; i++)
+        octets_store_piece(product->output + targets[i], codes, i * width, width, outlet->channels);
 }
 
 /* Turns sums[row * vectors + vector] into the codes of the pixels from `first` on. */
@@ -84,13 +82,10 @@ ALWAYS_INLINE void end_in_bytes(const Product *product, Ints *sums, size_t first
     }
     const Outlet outlet = outlet_of(product->scaling);
     UNROLLED for (int row = 0; row < rows; row += together) {
-        const int here = rows - row < together ? rows - row : together;
         Ints values[4];
-        uint8_t *to[4];
         UNROLLED for (int i = 0; i < 4; i++) values[i] = sums[(row * vectors + i) % count];
-        UNROLLED for (int i = 0; i < here; i++) to[i] =
-            product->output + product->targets[first + (size_t)(row + i)];
-        store_pixels(&outlet, to_codes(&outlet, values, vectors), vectors, to, here);
+        store_pixels(product, &outlet, octets_pack(values), vectors, first + (size_t)row,
+                     rows - row < together ? rows - row : together);
     }
 }
 

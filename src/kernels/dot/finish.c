@@ -6,22 +6,27 @@
 typedef int64_t Totals __attribute__((vector_size(2 * VECTOR_BYTES), aligned(VECTOR_BYTES)));
 typedef uint64_t WrappingTotals __attribute__((vector_size(2 * VECTOR_BYTES)));
 
-ALWAYS_INLINE void finish_pixels(const Product *product, size_t first, int rows, int vectors,
-                                 Ending ending) {
-    Ints sums[8];
-    UNROLLED for (int i = 0; i < rows * vectors; i++) sums[i] =
-        ((const Ints *)product->sums + first * (size_t)vectors)[i];
-    end_in_bytes(product, sums, first, rows, vectors, ending);
-}
-
+/* Two short loops beat one whose chain of instructions outgrows the CPU's queues. */
 ALWAYS_INLINE void finish_bytes(const Product *given, int vectors, Ending ending) {
     const Product product = *given;
-    const int rows = 8 / vectors;
+    Scale scales[4];
+    UNROLLED for (int i = 0; i < vectors; i++) scales[i] = scale_load(product.scaling, vectors, i);
+    Octets *packed = product.sums;
+    const Ints *sums = product.sums, *end = sums + product.pixels * (size_t)vectors;
+    for (; sums < end; sums += 4) {
+        Ints values[4];
+        UNROLLED for (int i = 0; i < 4; i++) values[i] =
+            scaled(sums[i], &scales[i % vectors], ending);
+        *packed++ = octets_pack(values);
+    }
+    const Outlet outlet = outlet_of(product.scaling);
+    const int together = 4 / vectors;
     size_t first = 0;
-    for (; first + (size_t)rows <= product.pixels; first += (size_t)rows)
-        finish_pixels(&product, first, rows, vectors, ending);
-    for (; first < product.pixels; first++)
-        finish_pixels(&product, first, 1, vectors, ending);
+    for (packed = product.sums; first + (size_t)together <= product.pixels;
+         first += (size_t)together)
+        store_pixels(&product, &outlet, *packed++, vectors, first, together);
+    UNROLLED for (int rest = 1; rest < together; rest++) if (first + (size_t)rest == product.pixels)
+        store_pixels(&product, &outlet, *packed, vectors, first, rest);
 }
 
 #define DEFINE_FINISH(vectors)                                                                     \

@@ -53,7 +53,7 @@ bool movement_begin(const Operator *op, const Tensor *data, const Preparation *p
     TRY(ALLOCATE(preparation->arena, created, 1));
     created->arena = preparation->arena;
     created->element_size = element_size(data);
-    created->parts = 1 + tensor_bytes(output) / PART_BYTES;
+    created->parts = MAX(tensor_bytes(output) / SMALLEST_PART, 1);
     if (type_is_code(output->type) && output->quantization.count) {
         int32_t zero_point = output->quantization.zero_points[0];
         if (output->type == TARE_INT16)
@@ -61,7 +61,10 @@ bool movement_begin(const Operator *op, const Tensor *data, const Preparation *p
         else
             created->zero.bytes[0] = (uint8_t)zero_point;
     }
-    *step = (Step){.run = run_movement, .parameters = created, .parts = created->parts};
+    *step = (Step){.run = run_movement,
+                   .parameters = created,
+                   .parts = created->parts,
+                   .most_threads = 1 + tensor_bytes(output) / PART_BYTES};
     *movement = created;
     return true;
 }

@@ -195,8 +195,8 @@ bool map_prepare(const Map *map, Arena *arena, Step *step) {
     Walk *walk;
     TRY(ALLOCATE(arena, walk, 1));
     walk->map = *map;
-    walk->parts = MAX(elements / PART_ELEMENTS, 1);
-    *step = (Step){run_flat, walk, walk->parts};
+    walk->parts = MAX(elements / SMALLEST_PART, 1);
+    *step = (Step){run_flat, walk, walk->parts, .most_threads = MAX(elements / PART_ELEMENTS, 1)};
 
     bool is_flat = true;
     for (size_t i = 0; i < map->input_count; i++)

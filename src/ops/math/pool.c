@@ -140,9 +140,9 @@ static bool prepare(const Operator *op, const Preparation *preparation, Step *st
 
     const PoolKernels *kernels = WIDE_KERNELS(pool_kernels, preparation->backend);
     pool->kernel = (input->type == TARE_FLOAT32 ? kernels->floats : kernels->codes)[pooling];
-    size_t rows = shape_product(&output->shape, 0, 2);
-    pool->parts = CLAMP(tensor_elements(input) / PART_ELEMENTS, 1, rows);
-    *step = (Step){run, pool, pool->parts};
+    pool->parts = shape_product(&output->shape, 0, 2);
+    *step =
+        (Step){run, pool, pool->parts, .most_threads = 1 + tensor_elements(input) / PART_ELEMENTS};
     return true;
 }
 

@@ -191,7 +191,7 @@ static bool prepare_rows(const Operator *op, const Preparation *preparation, Ste
         .batches = (size_t)input->shape.dims[0],
         .input_height = (size_t)input->shape.dims[1],
         .height = (size_t)output->shape.dims[1],
-        .parts = run == run_gradient ? 1 : CLAMP(tensor_elements(output) / PART_ELEMENTS, 1, rows),
+        .parts = run == run_gradient ? 1 : rows,
         .pixel_size = pixel_size,
         .input_row_size = pixel_size * (size_t)input->shape.dims[2],
         .row_size = pixel_size * width,
@@ -200,7 +200,8 @@ static bool prepare_rows(const Operator *op, const Preparation *preparation, Ste
             round_up(width * channels + KERNEL_OVERREAD, ARENA_ALIGNMENT) * sizeof(float)};
     TRY(blends_of(op, 1, preparation->arena, &resize->rows));
     TRY(blends_of(op, 2, preparation->arena, &resize->row.columns));
-    *step = (Step){run, resize, resize->parts, run == run_bilinear ? 2 * resize->blended_size : 0};
+    *step = (Step){run, resize, resize->parts, run == run_bilinear ? 2 * resize->blended_size : 0,
+                   1 + tensor_elements(output) / PART_ELEMENTS};
     return true;
 }
 

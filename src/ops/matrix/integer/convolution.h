@@ -102,9 +102,9 @@ typedef struct {
 } Convolution;
 
 enum {
-    STRIP_VECTORS = 192,  /* sums that are finished together, while they are in the first cache */
-    COLUMNS_IN_PART = 12, /* for SPLIT_COLUMNS */
-    WIDE_STEPS = 127,     /* so many products of a short and a byte fit 32 bits, in pairs */
+    STRIP_VECTORS = 192, /* sums that are finished together, while they are in the first cache */
+    COLUMNS_IN_PART = 2, /* for SPLIT_COLUMNS */
+    WIDE_STEPS = 127,    /* so many products of a short and a byte fit 32 bits, in pairs */
 };
 
 /* The output must not be empty. */

@@ -10,6 +10,7 @@ enum {
     SECOND_CACHE_BUDGET = 200 << 10,
     MOST_BLOCK_PIXELS = 256,
     DEPTHWISE_BLOCK_COLUMNS = 16,
+    ALL_TILES = 24, /* pixels that fill tiles of any height */
     /* Costs, in dot products of a vector. */
     FINISHING_STEPS = 6,
     STEPS_FOR_A_THREAD = 4000,
@@ -169,7 +170,7 @@ static void plan_blocks(Convolution *plan) {
         wanted = DEPTHWISE_BLOCK_COLUMNS;
     bool is_long_row = window->rows.output == 1 && columns > wanted;
     plan->block_columns =
-        block_side(&plan->columns, columns, wanted, is_long_row ? 2 * COLUMNS_IN_PART : multiple);
+        block_side(&plan->columns, columns, wanted, is_long_row ? ALL_TILES : multiple);
     plan->block_rows = block_side(&plan->rows, (size_t)window->rows.output,
                                   pixels / plan->block_columns, plan->sliding ? 2 : multiple);
 }
@@ -261,8 +262,7 @@ static void plan_parts(Convolution *plan) {
     size_t rows = (size_t)task->window.batches * (size_t)task->window.rows.output;
     plan->split = rows > 1 ? SPLIT_ROWS : SPLIT_COLUMNS;
     plan->parts = rows > 1 ? rows : divide_up(pixels, COLUMNS_IN_PART);
-    if ((plan->winograd || plan->sliding) && task->window.batches == 1 && rows > 1)
-        plan->parts = divide_up(rows, 2);
+    if (plan->winograd && task->window.batches == 1 && rows > 1) plan->parts = divide_up(rows, 2);
     size_t weights = plan->lanes * plan->lane_bytes;
     size_t activations = pixels * (task->input_channels + task->output_channels);
     bool is_heavy = weights > SECOND_CACHE_BUDGET && weights > 4 * activations;
