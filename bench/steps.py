@@ -13,7 +13,18 @@ import numpy as np
 from common import TARE, call, find_models, print_header, print_row
 from judge import Samples, infer, read_samples, sqnr_db
 
-STEPS = "rewrite trim ranges saturate equalize centre split-gates refit feedback bias".split()
+STEPS = [
+    "rewrite",
+    "trim",
+    "ranges",
+    "saturate",
+    "equalize",
+    "centre",
+    "split-gates",
+    "refit",
+    "feedback",
+    "bias",
+]
 FEW_SAMPLES, LOUDNESS = 20, 1.2
 
 
