@@ -118,13 +118,15 @@ static bool refuse(Arena *arena, const Search *search) {
     const char *failure =
         describe_failure(arena, recipe, &outputs->judged[failed], &search->best->scores[failed]);
     const char *culprits = "";
-    for (size_t i = 0; culprits && i < MIN(search->suspects.count, NAMED_CULPRITS); i++) {
-        const Suspect *suspect = &search->suspects.items[i];
+    Suspects suspects;
+    TRY(rank_suspects(arena, search->study, &search->best->draft, &suspects));
+    for (size_t i = 0; culprits && i < MIN(suspects.count, NAMED_CULPRITS); i++) {
+        const Suspect *suspect = &suspects.items[i];
         culprits =
             arena_format(arena, "%s%s \"%.120s\" (%.0f%%)%s", culprits,
                          i ? "," : " Most of the rounding error arises in",
                          search->draft->graph->tensors[suspect->tensor]->name, 100 * suspect->share,
-                         i + 1 == MIN(search->suspects.count, NAMED_CULPRITS) ? "." : "");
+                         i + 1 == MIN(suspects.count, NAMED_CULPRITS) ? "." : "");
     }
     TRY(failure && culprits);
     return FAIL(TARE_REFUSED, "%s, and no promotion that is allowed mends it.%s %s", failure,
@@ -137,6 +139,7 @@ bool promote_until_passed(Arena *arena, const Subject *subject, const Study *stu
     const TareRecipe *recipe = subject->recipe;
     Search search = {arena, subject, study, draft, .precision = TARE_INT16, .best = attempt};
     TRY(rank_suspects(&scratch, study, &attempt->draft, &search.suspects));
+    put_cheap_suspects_first(subject->runnable, search.suspects);
     TRY(ALLOCATE(&scratch, search.chosen, search.suspects.count));
     if (recipe_activation_type(recipe) == TARE_INT8) TRY(search_promotions(&search));
     search.precision = recipe->target->float16_weights ? TARE_FLOAT16 : TARE_FLOAT32;

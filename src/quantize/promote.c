@@ -6,10 +6,19 @@
 #include "quantize/equalize/costs.h"
 #include "quantize/precision.h"
 
-static int by_falling_share(const void *a, const void *b) {
+/* A tensor beside a quarter of the work must cause twice the error of one that is free to promote.
+ */
+static const double WORK_PENALTY = 4;
+
+static int by_falling_worth(const void *a, const void *b) {
     const Suspect *first = a, *second = b;
-    if (first->share != second->share) return first->share < second->share ? 1 : -1;
+    if (first->worth != second->worth) return first->worth < second->worth ? 1 : -1;
     return first->tensor > second->tensor ? 1 : -1;
+}
+
+static void sort_suspects(Suspects suspects) {
+    if (suspects.count)
+        qsort(suspects.items, suspects.count, sizeof *suspects.items, by_falling_worth);
 }
 
 bool rank_suspects(Arena *arena, const Study *study, const Draft *draft, Suspects *suspects) {
@@ -25,9 +34,9 @@ bool rank_suspects(Arena *arena, const Study *study, const Draft *draft, Suspect
     *suspects = (Suspects){0};
     for (size_t t = 0; t < draft->choice_count; t++)
         if (losses[t] > 0)
-            TRY(APPEND(arena, suspects->items, suspects->count, (Suspect){t, losses[t] / total}));
-    if (suspects->count)
-        qsort(suspects->items, suspects->count, sizeof *suspects->items, by_falling_share);
+            TRY(APPEND(arena, suspects->items, suspects->count,
+                       (Suspect){t, losses[t] / total, losses[t]}));
+    sort_suspects(*suspects);
     return true;
 }
 
@@ -39,6 +48,22 @@ static bool promote_operator(const TareRecipe *recipe, Draft *draft, const Opera
     if (precision == present || !operator_takes(recipe, op, precision)) return false;
     draft_set_precision(draft, op, precision);
     return true;
+}
+
+/* Promoting a tensor slows its producer and its consumers. */
+static double work_around(const Tensor *tensor) {
+    double work = tensor->producer ? (double)op_macs(tensor->producer) : 0;
+    for (size_t i = 0; i < tensor->consumer_count; i++)
+        work += (double)op_macs(tensor->consumers[i]);
+    return work;
+}
+
+void put_cheap_suspects_first(const Graph *graph, Suspects suspects) {
+    double all = graph_work(graph);
+    for (Suspect *suspect = suspects.items; suspect < suspects.items + suspects.count; suspect++)
+        suspect->worth = suspect->share /
+                         (1 + WORK_PENALTY * work_around(graph->tensors[suspect->tensor]) / all);
+    sort_suspects(suspects);
 }
 
 bool promote_tensor(const TareRecipe *recipe, Draft *draft, size_t tensor, TareType precision) {

@@ -8,6 +8,7 @@
 typedef struct {
     size_t tensor; /* of the subject */
     double share;  /* of the rounding error at the outputs */
+    double worth;  /* what the list is ordered by */
 } Suspect;
 
 typedef struct {
@@ -18,6 +19,9 @@ typedef struct {
 /* The draft has its final ranges, and the study has sensitivities. */
 bool rank_suspects(Arena *arena, const Study *study, const Draft *draft,
                    Suspects *suspects) MUST_CHECK;
+
+/* Orders them by their error beside what promoting them would cost in time. */
+void put_cheap_suspects_first(const Graph *graph, Suspects suspects);
 
 /* Raises the operators that make and read the tensor to that precision, or to float where they lack
  * int16, as far as the recipe allows. */

@@ -52,7 +52,8 @@ bool recipe_resolve(TareRecipe *recipe) {
 }
 
 bool recipe_runs(const TareRecipe *recipe, Pass pass) {
-    if (recipe->is_fast || recipe->dropped_passes >> pass & 1) return false;
+    if ((recipe->is_fast && pass != PASS_REWRITE) || recipe->dropped_passes >> pass & 1)
+        return false;
     switch (pass) {
     case PASS_TRIM:
     case PASS_RANGES: return recipe->calibration == CALIBRATION_AUTO;

@@ -74,6 +74,21 @@ def test_a_bias_after_a_sum_folds_into_one_of_its_terms(tmp_path):
     assert redraft(tmp_path, net, [y]).kinds().count("ADD") == 1
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "stride", "folds"),
+    [(0, 1, 2, True), (1, 1, 1, True), (1, 1, 2, False), (2, 2, 1, False), (0, 2, 1, False)],
+)
+def test_padding_folds_only_where_it_equals_same(tmp_path, before, after, stride, folds):
+    net = Network()
+    side = 8 + before + after
+    amounts = net.constant([[0, 0], [before, after], [before, after], [0, 0]])
+    x = net.op("PAD", [net.input([1, 8, 8, 3]), amounts], net.tensor([1, side, side, 3]))
+    table = options("Conv2D", padding=1, strideW=stride, strideH=stride)
+    y = net.tensor([1, *[(side - 3) // stride + 1] * 2, 4])
+    net.op("CONV_2D", [x, net.weights([4, 3, 3, 3], 27), net.bias(4)], y, table)
+    assert ("PAD" not in redraft(tmp_path, net, [y]).kinds()) == folds
+
+
 def test_pools(tmp_path):
     net = Network()
     x = net.pool("MAX_POOL_2D", BETWEEN_LAYERS["leaky"](net, uneven(net)), 2)

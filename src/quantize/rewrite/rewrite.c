@@ -1,6 +1,8 @@
 #include "quantize/rewrite/rewrite.h"
 
 #include "graph/edit.h"
+#include "graph/values.h"
+#include "ops/window.h"
 #include "quantize/precision.h"
 #include "quantize/subject.h"
 
@@ -42,6 +44,29 @@ static bool fuse_activation(const TareRecipe *recipe, Graph *graph, Operator *op
 
 static bool has_fixed_size(const Graph *graph, const Tensor *image) {
     return !may_resize(graph, image, 1 << 1 | 1 << 2);
+}
+
+/* Explicit zeros around an image are often just what SAME would have added. */
+static bool absorb_padding(const TareRecipe *recipe, Graph *graph, Operator *op) {
+    Operator *pad = private_producer(recipe, graph, op->inputs.items[0]);
+    if (!pad || pad->code != OP_PAD || op->options.padding != PADDING_VALID) return true;
+    Tensor *image = pad->inputs.items[0];
+    const Tensor *amounts = pad->inputs.items[1];
+    const Shape *padded = &op->inputs.items[0]->shape, *filter = &op->inputs.items[1]->shape;
+    const Shape *result = &op->outputs.items[0]->shape;
+    if (!amounts->data || !has_fixed_size(graph, image) ||
+        padded->dims[0] != image->shape.dims[0] || padded->dims[3] != image->shape.dims[3])
+        return true;
+    Options same = op->options;
+    Window window;
+    same.padding = PADDING_SAME;
+    TRY(window_of_filter(&same, &image->shape, filter->dims[1], filter->dims[2], &window));
+    if (window.rows.before != integer_at(amounts->type, amounts->data, 2) ||
+        window.columns.before != integer_at(amounts->type, amounts->data, 4) ||
+        window.rows.output != result->dims[1] || window.columns.output != result->dims[2])
+        return true;
+    op->options = same;
+    return graph_set_operator_input(graph, op, 0, image);
 }
 
 static bool changes_nothing(const Graph *graph, const Operator *op) {
@@ -102,9 +127,12 @@ static bool pool_before_leak(const TareRecipe *recipe, Graph *graph, Operator *p
 }
 
 static bool rewrite_operator(const TareRecipe *recipe, Graph *graph, Operator *op) {
+    /* These two only save operators, so fast effort makes them too. */
+    if (op->code == OP_RELU || op->code == OP_RELU6) return fuse_activation(recipe, graph, op);
+    if (op->code == OP_CONV_2D || op->code == OP_DEPTHWISE_CONV_2D)
+        return absorb_padding(recipe, graph, op);
+    if (recipe->is_fast) return true;
     switch (op->code) {
-    case OP_RELU:
-    case OP_RELU6: return fuse_activation(recipe, graph, op);
     case OP_ADD:
     case OP_SUB:
     case OP_MUL: return fold_constant(recipe, graph, op);
