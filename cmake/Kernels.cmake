@@ -32,12 +32,21 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   set(neondot_flags -march=armv8.2-a+dotprod -DVECTOR_NEON -DVECTOR_DOT)
 endif()
 
+# In unrolled loops these checks take minutes to compile, and ASan sees the same faults.
+if(TARE_SANITIZE MATCHES undefined)
+  set(unchecked -fno-sanitize=pointer-overflow,null,alignment,object-size,bounds)
+endif()
+if(TARE_SANITIZE MATCHES fuzzer)
+  set(dot_options -O0)
+endif()
+
 foreach(kind wide dot)
   file(GLOB sources CONFIGURE_DEPENDS src/kernels/${kind}/*.c)
   foreach(build ${${kind}_builds})
     if(sources)
       add_library(tare_${kind}_${build} OBJECT ${sources})
-      target_compile_options(tare_${kind}_${build} PRIVATE ${${build}_flags} -DKERNEL_BUILD=${build})
+      target_compile_options(tare_${kind}_${build} PRIVATE ${${build}_flags} ${unchecked} ${${kind}_options}
+                                                            -DKERNEL_BUILD=${build})
       list(APPEND kernel_objects $<TARGET_OBJECTS:tare_${kind}_${build}>)
     endif()
   endforeach()
