@@ -22,11 +22,22 @@ static bool schedule(Scheduler *scheduler, Action action) {
     return APPEND(scheduler->arena, backward->actions, backward->action_count, action);
 }
 
-/* The last buffer to be freed is the likeliest to be in cache, so it grows if it must. */
+/* The last buffer to be freed is the likeliest to be in cache, so it grows if it must. Sizes that
+ * are far apart do not share, or in time every buffer would be as large as the largest. */
+static size_t take_idle_buffer(Scheduler *scheduler, size_t elements) {
+    enum { MOST_RATIO = 4 };
+    for (size_t i = scheduler->idle_count; i-- > 0;) {
+        size_t buffer = scheduler->idle[i], held = scheduler->backward->buffer_elements[buffer];
+        if (MAX(held, elements) > MOST_RATIO * MIN(held, elements)) continue;
+        scheduler->idle[i] = scheduler->idle[--scheduler->idle_count];
+        return buffer;
+    }
+    return scheduler->backward->buffer_count;
+}
+
 static bool take_buffer(Scheduler *scheduler, const Tensor *tensor, size_t *buffer) {
     Backward *backward = scheduler->backward;
-    *buffer =
-        scheduler->idle_count ? scheduler->idle[--scheduler->idle_count] : backward->buffer_count;
+    *buffer = take_idle_buffer(scheduler, tensor_elements(tensor));
     if (*buffer == backward->buffer_count)
         TRY(APPEND(scheduler->arena, backward->buffer_elements, backward->buffer_count, 0));
     size_t *elements = &backward->buffer_elements[*buffer];

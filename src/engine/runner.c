@@ -14,6 +14,7 @@ struct Runner {
     uint8_t *memory;
     void **addresses; /* by tensor index */
     void **inputs;
+    TensorList variables;
     void **operands;    /* each stage's inputs and outputs */
     bool operands_move; /* since tensors can be bound, or constants replaced */
     Arena *scratch_arena;
@@ -60,8 +61,12 @@ bool runner_create(Arena *arena, const Plan *plan, Pool *pool, Runner **created)
     TRY(ALLOCATE(arena, runner->inputs, graph->inputs.count));
     TRY(ALLOCATE(arena, runner->operands, plan->operand_count));
     TRY((runner->scratch_arena = arena_child(arena)) && fit_scratch(runner));
-    for (size_t i = 0; i < graph->tensor_count; i++)
-        runner->addresses[i] = planned_address(runner, graph->tensors[i]);
+    for (size_t i = 0; i < graph->tensor_count; i++) {
+        Tensor *tensor = graph->tensors[i];
+        runner->addresses[i] = planned_address(runner, tensor);
+        if (tensor->is_variable && !tensor->data && runner->addresses[i])
+            TRY(APPEND(arena, runner->variables.items, runner->variables.count, tensor));
+    }
     for (size_t i = 0; i < graph->inputs.count; i++) {
         const Tensor *input = graph->inputs.items[i];
         REQUIRE(!input->data, "the input \"%s\" is a constant", input->name);
@@ -87,19 +92,17 @@ void runner_bind(Runner *runner, const Tensor *tensor, void *memory) {
     runner->operands_move = true;
     runner->addresses[tensor->index] = memory ? memory : planned_address(runner, tensor);
     TensorList inputs = runner->plan->graph->inputs;
-    for (size_t i = 0; i < inputs.count; i++)
+    for (size_t i = 0; !tensor->producer && i < inputs.count; i++)
         runner->inputs[i] = runner_tensor(runner, inputs.items[i]);
 }
 
 void runner_reset(Runner *runner) {
     control_reset(runner->control);
-    const Graph *graph = runner->plan->graph;
-    for (size_t i = 0; i < graph->tensor_count; i++) {
-        const Tensor *tensor = graph->tensors[i];
-        if (!tensor->is_variable || tensor->data || !runner->addresses[i]) continue;
+    for (size_t i = 0; i < runner->variables.count; i++) {
+        const Tensor *tensor = runner->variables.items[i];
         bool has_zero_point = tensor->type == TARE_INT8 && tensor->quantization.count;
-        memset(runner->addresses[i], has_zero_point ? tensor->quantization.zero_points[0] : 0,
-               tensor_bytes(tensor));
+        memset(runner_tensor(runner, tensor),
+               has_zero_point ? tensor->quantization.zero_points[0] : 0, tensor_bytes(tensor));
     }
 }
 

@@ -104,12 +104,18 @@ void *cursor_values(const Cursor *cursor, const Tensor *tensor, size_t sample) {
     return cursor->saved[tensor->index] + sample * sample_bytes(tensor);
 }
 
+static void bind_saved(const Cursor *cursor, Runner *runner, TensorList tensors, size_t sample) {
+    for (size_t i = 0; i < tensors.count; i++)
+        if (tensors.items[i] && cursor->saved[tensors.items[i]->index])
+            runner_bind(runner, tensors.items[i], cursor_values(cursor, tensors.items[i], sample));
+}
+
 static bool run_sample(void *context, size_t sample, int worker) {
     const Cursor *cursor = context;
     Runner *runner = cursor->runners[worker];
-    for (size_t i = 0; i < cursor->shelf_count; i++) {
-        const Tensor *tensor = cursor->shelves[i].holder;
-        if (tensor) runner_bind(runner, tensor, cursor_values(cursor, tensor, sample));
+    for (size_t i = cursor->position; i < cursor->end; i++) {
+        bind_saved(cursor, runner, cursor->graph->operators[i]->inputs, sample);
+        bind_saved(cursor, runner, cursor->graph->operators[i]->outputs, sample);
     }
     runner_reset(runner);
     return runner_run_span(runner, cursor->position, cursor->end, NULL);
