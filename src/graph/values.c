@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/half.h"
 #include "graph/sparsity.h"
 
 static int64_t packed_at(const uint8_t *values, size_t index, size_t bits, bool is_signed) {
@@ -43,22 +44,6 @@ bool type_is_integer(TareType type) {
     case TARE_UINT64: return true;
     default: return false;
     }
-}
-
-static float float_from_bits(uint32_t bits) {
-    float value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
-
-/* Subnormals are converted as integers: arithmetic on float32 subnormals is slow. */
-static float widen_half(uint16_t half) {
-    enum { INFINITE = 0x7c00, LEAST_NORMAL = 0x0400, REBIAS = (127 - 15) << 23 };
-    uint32_t magnitude = half & 0x7fffU;
-    uint32_t bits = (magnitude << 13) + (magnitude >= INFINITE ? 2 * REBIAS : REBIAS);
-    float value = magnitude < LEAST_NORMAL ? (float)magnitude * 0x1p-24F : float_from_bits(bits);
-    memcpy(&bits, &value, sizeof bits);
-    return float_from_bits(bits | (uint32_t)(half & 0x8000U) << 16);
 }
 
 static void dequantize_run(TareType type, const void *values, size_t first, size_t end, float scale,

@@ -19,8 +19,8 @@ bool draft_precisions(const Subject *subject, Draft *draft) {
 }
 
 static bool pin_ranges(const TareRecipe *recipe, Draft *draft) {
-    for (const PinnedRange *pin = recipe->ranges; pin < recipe->ranges + recipe->range_count;
-         pin++) {
+    for (size_t i = 0; i < recipe->range_count; i++) {
+        const PinnedRange *pin = &recipe->ranges[i];
         const Tensor *tensor = find_named_tensor(draft->graph, pin->name);
         if (!tensor) continue; /* it is another signature's */
         REQUIRE(is_real_activation(tensor), "--range: \"%s\" is no float activation", pin->name);

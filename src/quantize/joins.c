@@ -11,8 +11,8 @@ enum { MOST_NESTING = 8 };
 static bool split_ports(Arena *arena, Signature *signature, const Tensor *whole, TensorList parts) {
     Port *ports = NULL;
     size_t count = 0;
-    for (const Port *port = signature->outputs; port < signature->outputs + signature->output_count;
-         port++) {
+    for (size_t p = 0; p < signature->output_count; p++) {
+        const Port *port = &signature->outputs[p];
         if (port->tensor != whole) TRY(APPEND(arena, ports, count, *port));
         for (size_t i = 0; port->tensor == whole && i < parts.count; i++) {
             Port part = {arena_format(arena, "%s_%zu", port->name, i), parts.items[i]};

@@ -71,7 +71,8 @@ TareType kept_precision(const TareRecipe *recipe, const Operator *op) {
 }
 
 bool require_keeps_match(const TareRecipe *recipe, const Model *model) {
-    for (const Keep *keep = recipe->keeps; keep < recipe->keeps + recipe->keep_count; keep++) {
+    for (size_t k = 0; k < recipe->keep_count; k++) {
+        const Keep *keep = &recipe->keeps[k];
         bool found = false;
         for (size_t g = 0; g < model->graph_count; g++)
             for (size_t i = 0; !found && i < model->graphs[g]->operator_count; i++)
