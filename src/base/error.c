@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/numbers.h"
+
 Error *last_error(void) {
     static _Thread_local Error error;
     return &error;
@@ -29,7 +31,11 @@ void prefix_error(const char *format, ...) {
     va_start(arguments, format);
     format_message(prefix, format, arguments);
     va_end(arguments);
-    set_error(last_error()->status, "%s: %s", prefix, last_error()->message);
+    /* The cause comes last, so a long chain of places loses its middle. */
+    const char *rest = last_error()->message, *gap = "";
+    size_t room = MESSAGE_SIZE - sizeof ": ..." - MIN(strlen(prefix), (size_t)MESSAGE_SIZE / 2);
+    if (strlen(rest) > room) rest += strlen(rest) - room, gap = "...";
+    set_error(last_error()->status, "%.*s: %s%s", MESSAGE_SIZE / 2, prefix, gap, rest);
 }
 
 const char *tare_error_message(void) {

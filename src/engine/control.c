@@ -3,9 +3,11 @@
 #include <string.h>
 
 #include "graph/values.h"
+#include "ops/descriptor.h"
 
-/* The operators that called graphs may run for one operator of the main graph. */
+/* What called graphs may do for one operator of the main graph. */
 #define MAX_CALLED_STEPS 10000000
+#define MAX_CALLED_WORK 1e12
 
 struct ControlPlan {
     const Model *model;
@@ -25,6 +27,7 @@ typedef struct {
     const Graph *graph;
     Runner *runner;     /* NULL unless it is called */
     Variable **handles; /* by tensor index: what each resource tensor stands for */
+    double work;        /* of one call */
     bool has_run;       /* for CALL_ONCE */
 } Frame;
 
@@ -35,6 +38,7 @@ struct Control {
     Variable **variables;
     size_t variable_count;
     size_t steps;
+    double work;
 };
 
 /* Some tensors of a graph, and where their values are. */
@@ -94,7 +98,10 @@ bool control_create(Arena *arena, const ControlPlan *plan, Pool *pool, Control *
         Frame *frame = &control->frames[i];
         frame->graph = plan->model->graphs[i];
         TRY(ALLOCATE(arena, frame->handles, frame->graph->tensor_count));
-        if (plan->plans[i]) TRY(runner_create(arena, plan->plans[i], pool, &frame->runner));
+        if (!plan->plans[i]) continue;
+        TRY(runner_create(arena, plan->plans[i], pool, &frame->runner));
+        for (size_t k = 0; k < frame->graph->operator_count; k++)
+            frame->work += op_work(frame->graph->operators[k]);
     }
     *created = control;
     return true;
@@ -163,8 +170,10 @@ static bool run_operator(Control *control, Frame *frame, const Operator *op, con
 static bool call(Control *control, Frame *callee, Values arguments, const Observer *observer) {
     const Graph *graph = callee->graph;
     control->steps += 1 + graph->operator_count;
-    REQUIRE_SUPPORT(control->steps <= MAX_CALLED_STEPS,
-                    "it has run %d operators, and is taken for an endless loop", MAX_CALLED_STEPS);
+    control->work += callee->work;
+    REQUIRE_SUPPORT(control->steps <= MAX_CALLED_STEPS && control->work <= MAX_CALLED_WORK,
+                    "it runs over %d operators or %g operations, and is taken for an endless loop",
+                    MAX_CALLED_STEPS, MAX_CALLED_WORK);
     pass_arguments(arguments, callee);
     for (size_t i = 0; i < graph->operator_count; i++) {
         const Operator *op = graph->operators[i];
@@ -285,5 +294,6 @@ static bool run_operator(Control *control, Frame *frame, const Operator *op, con
 bool control_run(Control *control, const Graph *graph, const Operator *op, const Runner *runner,
                  const Observer *observer) {
     control->steps = 0;
+    control->work = 0;
     return run_operator(control, &control->frames[graph->index], op, runner, observer);
 }

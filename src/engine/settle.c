@@ -12,6 +12,9 @@
 
 enum { MAX_CALL_DEPTH = 32 };
 
+/* What computing constants may take: a base, and so much for each byte that the model stores. */
+static const double BASE_BYTES = 4e9, BYTES_PER_BYTE = 32, BASE_WORK = 3e10, WORK_PER_BYTE = 1000;
+
 typedef struct {
     Arena *arena;
     GraphState *states;
@@ -56,6 +59,18 @@ static bool require_runnable(const Graph *graph) {
     return true;
 }
 
+/* LiteRT too refuses these, but for the shape of a RESHAPE, which its options may give instead. */
+static bool require_sources(const Graph *graph, const Operator *op) {
+    for (size_t i = 0; i < op->inputs.count && (i == 0 || op->code != OP_RESHAPE); i++) {
+        const Tensor *input = op->inputs.items[i];
+        REQUIRE(!input || input->producer || input->data || input->is_variable ||
+                    !tensor_bytes(input) || tensor_list_has(graph->inputs, input),
+                "it reads \"%.120s\", which nothing writes and is no input, constant or variable",
+                input->name);
+    }
+    return true;
+}
+
 static bool has_known_result(const Operator *op) {
     unsigned traits = op_descriptor(op)->traits;
     if (traits & TRAIT_READS_SHAPES) return true;
@@ -71,6 +86,18 @@ static bool follows_dynamic_size(const Operator *op) {
     for (size_t i = 0; i < op->inputs.count; i++)
         if (op->inputs.items[i] && op->inputs.items[i]->producer) return true;
     return false;
+}
+
+static bool afford(Settler *settler, const Operator *op) {
+    for (size_t i = 0; i < op->outputs.count; i++)
+        settler->computed += tensor_bytes(op->outputs.items[i]);
+    settler->work += op_work(op);
+    REQUIRE_SUPPORT((double)settler->computed <= BASE_BYTES + BYTES_PER_BYTE * settler->stored &&
+                        settler->work <= BASE_WORK + WORK_PER_BYTE * settler->stored,
+                    "the constants that the model computes take %.2g bytes and %.2g operations, "
+                    "which is past the limit for a model of its size",
+                    (double)settler->computed, settler->work);
+    return true;
 }
 
 bool operator_evaluate(Arena *arena, const Operator *op) {
@@ -200,14 +227,15 @@ bool settle_last(void *context, Graph *graph, Operator *op, size_t old_position)
     /* Errors give the position that the operator had in the file. */
     Operator as_written = *op;
     as_written.position = old_position;
+    TRY(require_sources(graph, op) || fail_in_operator(&as_written));
     TRY(op_infer_shapes(&as_written));
     if (operator_subgraph_count(op)) {
         settler->depth++;
         TRY(settle_call(settler, graph, op) || fail_in_operator(&as_written));
         settler->depth--;
     } else if (has_known_result(op)) {
+        TRY(afford(settler, op) || fail_in_operator(&as_written));
         TRY(operator_evaluate(graph->model->arena, &as_written));
-        settler->computed += tensor_bytes(op->outputs.items[0]);
         if (!settler->options.keeps_dynamic || !follows_dynamic_size(op))
             graph_remove_operator(graph, op);
     }
@@ -217,6 +245,9 @@ bool settle_last(void *context, Graph *graph, Operator *op, size_t old_position)
 bool graph_settle_with(Graph *graph, const SettleOptions *options) {
     SCOPED_ARENA(scratch);
     Settler settler = {.options = *options};
+    for (size_t g = 0; g < graph->model->graph_count; g++)
+        for (size_t i = 0; i < graph->model->graphs[g]->tensor_count; i++)
+            settler.stored += (double)graph->model->graphs[g]->tensors[i]->data_size;
     TRY(require_runnable(graph));
     TRY(ALLOCATE(&scratch, settler.states, graph->model->graph_count));
     return settle_graph(&settler, graph);

@@ -12,6 +12,8 @@ typedef struct {
     int depth;          /* of calls */
     size_t inlined;     /* operators and tensors copied so far */
     size_t computed;    /* bytes of constants so far */
+    double work;        /* that they took */
+    double stored;      /* bytes of the model's own constants */
 } Settler;
 
 /* An OperatorVisitor for a Settler. It may remove the operator, or put others in its place. */

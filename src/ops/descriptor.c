@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/numbers.h"
+
 #define FAMILY(name) extern const OpFamily name##_family;
 #include "op_families.inc"
 #undef FAMILY
@@ -38,12 +40,15 @@ static bool check_arity(TensorList list, Arity arity, const char *side) {
     return true;
 }
 
+static bool check_counts(const Operator *op, const OpDescriptor *descriptor) {
+    return check_arity(op->inputs, descriptor->inputs, "input") &&
+           check_arity(op->outputs, descriptor->outputs, "output");
+}
+
 static bool infer_shapes(Operator *op) {
     const OpDescriptor *descriptor = op_descriptor(op);
     REQUIRE_SUPPORT(descriptor, "tare cannot run this operator");
-    TRY(check_arity(op->inputs, descriptor->inputs, "input"));
-    TRY(check_arity(op->outputs, descriptor->outputs, "output"));
-    TRY(descriptor->infer_shapes(op));
+    TRY(check_counts(op, descriptor) && descriptor->infer_shapes(op));
     for (size_t i = 0; i < op->outputs.count; i++)
         TRY(shape_validate(&op->outputs.items[i]->shape));
     return true;
@@ -69,7 +74,7 @@ static TareType versioned_type(const Operator *op) {
 
 int op_version(const Operator *op) {
     const OpDescriptor *descriptor = op_descriptor(op);
-    if (!descriptor) return op->version;
+    if (!descriptor || !check_counts(op, descriptor)) return op->version;
     const Versions *versions = &descriptor->versions;
     TareType type = versioned_type(op);
     int version = versions->float32;
@@ -82,4 +87,21 @@ int op_version(const Operator *op) {
 uint64_t op_macs(const Operator *op) {
     const OpDescriptor *descriptor = op_descriptor(op);
     return descriptor && descriptor->count_macs ? descriptor->count_macs(op) : 0;
+}
+
+static double total_elements(TensorList list) {
+    double total = 0;
+    for (size_t i = 0; i < list.count; i++)
+        if (list.items[i]) total += (double)tensor_elements(list.items[i]);
+    return total;
+}
+
+double op_work(const Operator *op) {
+    enum { WORK_PER_ELEMENT = 8 };
+    double inputs = total_elements(op->inputs), outputs = total_elements(op->outputs);
+    double window =
+        (double)op->options.filter_height * op->options.filter_width + 2.0 * op->options.radius;
+    if (op_descriptor(op)->traits & (TRAIT_MOVES_DATA | TRAIT_READS_SHAPES)) inputs = 0;
+    return (double)op_macs(op) + outputs * CLAMP(window, 0, inputs) +
+           WORK_PER_ELEMENT * (inputs + outputs);
 }

@@ -115,4 +115,7 @@ int op_version(const Operator *op);
 
 uint64_t op_macs(const Operator *op);
 
+/* Roughly what one execution costs, in multiply-accumulates. For limits, not for reports. */
+double op_work(const Operator *op);
+
 #endif

@@ -185,6 +185,7 @@ bool fit_layers(const Subject *subject, const Draft *draft, Graph *lowered) {
         if (!float_linear_of(draft->graph->tensors[integer.output->index]->producer, &layer))
             continue;
         if (!tensor_elements(layer.output)) continue;
+        if (layer.data->is_variable) continue; /* the cursors do not keep it */
         TRY(job_progress(subject->job, "fitting weights", position, graph->operator_count));
         TRY(fit_layer(&fitting, op, &integer, &layer) || fail_in_operator(op));
     }
