@@ -113,6 +113,7 @@ static bool compare(const Request *request, TareReport *report) {
     TRY(open_copy(&arena, request, html_path, &html) && open_copy(&arena, request, csv_path, &csv));
     TRY(make_report(request, report));
     TRY(write_copy(report, TARE_FORMAT_HTML, html) && write_copy(report, TARE_FORMAT_CSV, csv));
+    if (html || csv) TRY(job_confirm(request->options.monitor));
     return (!html || output_commit(html)) && (!csv || output_commit(csv));
 }
 

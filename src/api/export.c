@@ -176,7 +176,7 @@ static bool export(const TareModel *model, const char *path, const TareExportOpt
     if (options->samples)
         TRY(pool_create(&scratch, 1, &job.pool) &&
             make_tests(arena, &job, model, options, firmware));
-    return write_firmware(firmware, output) && output_commit(output);
+    return write_firmware(firmware, output) && job_confirm(job.monitor) && output_commit(output);
 }
 
 TareStatus tare_export(const TareModel *model, const char *path, const TareExportOptions *options,

@@ -47,8 +47,9 @@ static bool fill_order(const Order *order, TareReport *report) {
     account->source_size = order->model->file.size;
     account->size = file.size;
     report->result = account;
-    return output ? output_append(output, file.data, file.size) && output_commit(output)
-                  : model_adopt(&arena, file, order->quantized);
+    if (!output) return model_adopt(&arena, file, order->quantized);
+    return output_append(output, file.data, file.size) && job_confirm(order->request.monitor) &&
+           output_commit(output);
 }
 
 static TareStatus place_order(Order order, const TareSamples *samples, const TareRecipe *recipe,

@@ -63,16 +63,18 @@ static bool run_to_file(const TareModel *model, const TareSamples *samples,
                         const TareRunOptions *options, const char *path, TareReport *report) {
     SCOPED_ARENA(arena);
     Batch batch;
+    OutputFile *file = NULL;
     NpzWriter *writer = NULL;
     Written *written = NULL;
     TRY(model_guard_source(model, path) && samples_guard_source(samples, path));
+    TRY(output_open(&arena, path, &file));
     TRY(batch_open(&arena, &report->arena, model, samples, options, &batch));
     TRY(ALLOCATE(&report->arena, written, 1));
     report->result = written;
     *written = (Written){arena_format(&report->arena, "%s", path), feed_count(batch.feed),
                          batch.program.output_count, batch.arrays};
     TRY(written->path &&
-        npz_writer_open(&arena, path, batch.arrays, written->array_count, &writer));
+        npz_writer_open(&arena, file, batch.arrays, written->array_count, &writer));
     return batch_run(&batch, (RowSink){put_in_file, writer}) && npz_writer_commit(writer);
 }
 

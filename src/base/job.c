@@ -19,6 +19,10 @@ bool job_progress(const Job *job, const char *stage, size_t done, size_t total) 
            FAIL(TARE_CANCELLED, "stopped while %s", stage);
 }
 
+bool job_confirm(TareMonitor monitor) {
+    return job_progress(&(Job){.monitor = monitor}, "writing", 1, 1);
+}
+
 typedef struct {
     const Job *job;
     const char *stage;

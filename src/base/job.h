@@ -15,6 +15,9 @@ void job_warn(const Job *job, const char *format, ...) PRINTF_LIKE(2);
 /* Fails if the caller cancels. */
 bool job_progress(const Job *job, const char *stage, size_t done, size_t total) MUST_CHECK;
 
+/* The caller's last chance to cancel, before a file replaces an old one. */
+bool job_confirm(TareMonitor monitor) MUST_CHECK;
+
 /* pool_for, with progress. */
 bool job_for(const Job *job, const char *stage, size_t count, Task *task, void *context) MUST_CHECK;
 

@@ -4,7 +4,6 @@
 #include <libdeflate.h>
 #include <string.h>
 
-#include "base/file.h"
 #include "base/zip.h"
 #include "data/checksum.h"
 #include "data/npy.h"
@@ -49,7 +48,7 @@ static bool place_member(Arena *arena, const TareArray *array, uint64_t start, M
                            view.dims[0], member->row_size, &member->checksum);
 }
 
-bool npz_writer_open(Arena *arena, const char *path, const TareArray *arrays, size_t count,
+bool npz_writer_open(Arena *arena, OutputFile *file, const TareArray *arrays, size_t count,
                      NpzWriter **opened) {
     REQUIRE_SUPPORT(count < ZIP_MAX_ENTRIES, "%zu arrays are too many for one .npz file", count);
     NpzWriter *writer = NULL;
@@ -60,7 +59,8 @@ bool npz_writer_open(Arena *arena, const char *path, const TareArray *arrays, si
         writer->end = member->values - member->header.size + member->size;
     }
     *opened = writer;
-    return output_open(arena, path, &writer->file);
+    writer->file = file;
+    return true;
 }
 
 bool npz_writer_put(NpzWriter *writer, size_t array, size_t row, const void *values) {
