@@ -172,7 +172,9 @@ static bool measure_all(const Tracer *tracer, TensorList tensors) {
 
 static bool measure_outputs(void *context, const Operator *op, const Runner *runner) {
     (void)runner;
-    return measure_all(context, op->outputs);
+    const Tracer *tracer = context;
+    return !graph_holds(tracer->trace->couple->pair.reference, op) ||
+           measure_all(tracer, op->outputs);
 }
 
 bool tracer_run(Tracer *tracer, Runner *floats, const Runner *quantized, uint64_t draw) {

@@ -24,6 +24,7 @@ bool linear_of(const Operator *op, Linear *layer) {
 bool float_linear_of(const Operator *op, Linear *layer) {
     return op && linear_of(op, layer) && layer->weights->type == TARE_FLOAT32 &&
            layer->data->type == TARE_FLOAT32 &&
+           (!layer->bias || (layer->bias->type == TARE_FLOAT32 && !layer->bias->sparsity)) &&
            linear_inputs(layer) % shape_channels(&layer->data->shape) == 0;
 }
 

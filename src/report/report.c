@@ -48,11 +48,16 @@ static bool build_tree(TareReport *report) {
     return report->tree || out_of_memory();
 }
 
+static int add_json(const char *bytes, size_t size, void *out) {
+    text_add_clean(out, bytes, size);
+    return 0;
+}
+
+/* Not json_dumps, which leaves out part of a key if its buffer cannot grow just then. */
 static void write_json(Text *out, const void *tree) {
-    char *json = json_dumps(tree, JSON_INDENT(2) | JSON_REAL_PRECISION(JSON_DIGITS));
-    if (json) text_add(out, "%s\n", json);
-    out->failed |= !json;
-    free(json);
+    size_t style = JSON_INDENT(2) | JSON_REAL_PRECISION(JSON_DIGITS);
+    if (json_dump_callback(tree, add_json, out, style) != 0) out->failed = true;
+    text_add(out, "\n");
 }
 
 static bool render(TareReport *report, TareFormat format, const char **text) {

@@ -16,7 +16,7 @@ const char *text_string(const Text *text) {
     return text->data ? text->data : "";
 }
 
-static void add_bytes(Text *text, const char *bytes, size_t size) {
+void text_add_clean(Text *text, const char *bytes, size_t size) {
     if (text->failed) return;
     if (text->size + size >= text->capacity) {
         size_t capacity = 2 * (text->size + size) + 64;
@@ -36,12 +36,12 @@ static void add_printable(Text *text, const char *string, bool keep_newlines) {
         size_t run = 0, size = 0;
         while ((size = keep_newlines && string[run] == '\n' ? 1 : printable_size(string + run)))
             run += size;
-        add_bytes(text, string, run);
+        text_add_clean(text, string, run);
         string += run;
         if (!*string) break;
         char escape[ESCAPE_SIZE + 1];
         (void)snprintf(escape, sizeof escape, "\\x%02x", (unsigned char)*string++);
-        add_bytes(text, escape, ESCAPE_SIZE);
+        text_add_clean(text, escape, ESCAPE_SIZE);
     }
 }
 
@@ -92,7 +92,7 @@ void text_add_paragraph(Text *text, size_t indent, const char *format, ...) {
             word += gap;
             size -= gap;
         }
-        add_bytes(text, word, size);
+        text_add_clean(text, word, size);
         column += display_width(word, size);
         word += size;
     }
@@ -111,7 +111,7 @@ static void add_tail(Text *text, const char *name, size_t size, size_t width) {
         name += cut;
         size -= cut;
     }
-    add_bytes(text, name, size);
+    text_add_clean(text, name, size);
 }
 
 void text_add_name(Text *text, const char *name, size_t width) {
@@ -138,7 +138,7 @@ static void add_replacing(Text *text, const char *string, const char *special,
     for (size_t at = 0; at < clean.size; at++) {
         const char *found = strchr(special, clean.data[at]);
         const char *piece = found ? replacements[found - special] : &clean.data[at];
-        add_bytes(text, piece, found ? strlen(piece) : 1);
+        text_add_clean(text, piece, found ? strlen(piece) : 1);
     }
 } // NOLINT(clang-analyzer-unix.Malloc): the analyser does not see scopes end
 

@@ -27,6 +27,9 @@ const char *text_string(const Text *text);
 
 void text_add(Text *text, const char *format, ...) PRINTF_LIKE(2);
 
+/* Bytes that are known to be printable already. */
+void text_add_clean(Text *text, const char *bytes, size_t size);
+
 /* Writes newlines as \x0a too. */
 void text_add_inline(Text *text, const char *format, va_list arguments)
     __attribute__((format(printf, 2, 0)));
