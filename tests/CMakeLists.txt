@@ -14,6 +14,8 @@ if(NOT TARE_CORE_ONLY)
     target_link_libraries(${name} PRIVATE tare)
   endforeach()
 
+  add_subdirectory(fuzz)
+
   pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
   file(GLOB units CONFIGURE_DEPENDS unit/test_*.c)
   foreach(source ${units})
