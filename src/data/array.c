@@ -135,6 +135,7 @@ static bool open_values(Arena *arena, const Array *array, Stream *stream) {
     TRY(stream_open(arena, array, stream));
     if (!array->entry) {
         stream->offset = array->offset;
+        stream->end = array->offset + view_bytes(&array->view);
         return true;
     }
     uint8_t header[NPY_MAX_HEADER];

@@ -51,12 +51,19 @@ bool is_label_name(const Feed *feed, const char *name) {
     return false;
 }
 
+/* A pair without names, for a model with one input, is a data set's (x, y). */
+static bool holds_labels(const Feed *feed, Bundle bundle, size_t index) {
+    const char *name = bundle.arrays[index].name;
+    if (!name) return feed->input_count == 1 && bundle.count == 2 && index == 1;
+    return bundle.count > 1 && is_label_name(feed, name);
+}
+
 /* A model's only input takes the only array that fits it, under any name. */
 static bool choose_only_array(const Feed *feed, Bundle bundle, Array **chosen) {
     size_t candidates = 0, fitting = 0;
     for (size_t i = 0; i < bundle.count; i++) {
         Array copy = bundle.arrays[i];
-        if (bundle.count > 1 && is_label_name(feed, copy.name)) continue;
+        if (holds_labels(feed, bundle, i)) continue;
         bool fits = fit_array(&copy, feed->targets, feed->samples->options.layout, &(Fit){0});
         if (fits || fitting == 0) *chosen = &bundle.arrays[i];
         candidates++;
@@ -122,15 +129,15 @@ static bool find_labels(Assembly *assembly, Bundle bundle, Part *part) {
     const Feed *feed = assembly->feed;
     const TareSampleOptions *options = &feed->samples->options;
     if (options->labels || feed->samples->labels) return true;
-    for (size_t i = 0; bundle.count > 1 && i < bundle.count; i++) {
+    for (size_t i = 0; i < bundle.count; i++) {
         const Array *array = &bundle.arrays[i];
-        if (!is_label_name(feed, array->name)) continue;
+        const char *name = array->name ? array->name : "y";
+        if (!holds_labels(feed, bundle, i)) continue;
         if (labels_from_array(assembly->arena, array, part->count, &part->labels)) return true;
         if (options->label_name || last_error()->status != TARE_INVALID)
-            return FAIL_IN("the labels in '%s'", array->name);
+            return FAIL_IN("the labels in '%s'", name);
         if (feed->part_count == 0)
-            job_warn(assembly->job, "'%s' is not used as labels: %s", array->name,
-                     last_error()->message);
+            job_warn(assembly->job, "'%s' is not used as labels: %s", name, last_error()->message);
     }
     REQUIRE(!options->label_name, "it has no labels named '%s', only %s", options->label_name,
             array_names(bundle).text);
@@ -142,7 +149,7 @@ static bool find_labels(Assembly *assembly, Bundle bundle, Part *part) {
 static bool blame_array(const Feed *feed, Bundle bundle, const Array *array) {
     if (bundle.count == 1) return false;
     if (array->name) return FAIL_IN("array '%s'", array->name);
-    return FAIL_IN(FILE_ORDER, input_names(feed).text);
+    return feed->input_count > 1 && FAIL_IN(FILE_ORDER, input_names(feed).text);
 }
 
 /* Converters shuffle inputs, and only their shapes would reveal it. */

@@ -110,6 +110,8 @@ def test_labels(tmp_path):
     np.savez(tmp_path / "m.npz", m=MASK, labels=MASK.argmax(1))
     for data, given in [
         ({"m": MASK, "labels": labels}, None),
+        (({"m": row, "label": y} for row, y in zip(MASK, labels, strict=True)), None),
+        ([(MASK[:4], labels[:4]), (MASK[4:], labels[4:])], None),
         (iter(MASK), labels.tolist()),
         (tmp_path / "m.npz", np.eye(7)[labels]),
     ]:
