@@ -28,8 +28,8 @@ def time_calls(model: str, samples: str, *settings: str) -> None:
         quantize = partial(tare.quantize, model, samples, output=int8, **options)
         jobs: dict[str, Any] = {
             "quantize, fast": (
-                ["quantize", model, *data, "-o", int8, "--effort", "fast"],
-                lambda: str(quantize(effort="fast")),
+                ["quantize", model, *data, "-o", int8, "--effort=fast", "--min-sqnr=none"],
+                lambda: str(quantize(effort="fast", min_sqnr="none")),
             ),
             "quantize": (["quantize", model, *data, "-o", int8], lambda: str(quantize())),
             "compare": (

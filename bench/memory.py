@@ -19,7 +19,8 @@ COUNTS = 100, 10_000
 GENERATOR = """
 import sys, numpy, tare
 image = numpy.load(sys.argv[2])[None] / numpy.float32(127.5) - 1
-tare.quantize(sys.argv[1], ([image] for _ in range(int(sys.argv[3]))), effort="fast", min_sqnr="none")
+items = ([image] for _ in range(int(sys.argv[3])))
+tare.quantize(sys.argv[1], items, effort="fast", min_sqnr="none")
 """
 
 

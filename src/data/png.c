@@ -66,6 +66,9 @@ static bool start(Arena *arena, Decoder *decoder, Image *image) {
     png_set_read_fn(state, &decoder->unread, supply);
     png_set_compression_buffer_size(state, DISK_CHUNK);
     png_set_keep_unknown_chunks(state, PNG_HANDLE_CHUNK_NEVER, NULL, -1); /* all but the pixels' */
+#ifdef PNG_IGNORE_ADLER32 /* each chunk's CRC already covers the data */
+    png_set_option(state, PNG_IGNORE_ADLER32, PNG_OPTION_ON);
+#endif
     png_read_info(state, decoder->info);
     TRY(image_describe(png_get_image_width(state, decoder->info),
                        png_get_image_height(state, decoder->info), exif, image));
