@@ -13,7 +13,7 @@
 #include "report/inspect.h"
 
 /* Sparse and shared constants can stand for far more values than the file holds. */
-enum { VALUES_SCANNED_PER_BYTE = 32, LANES = 16, SIGN_BIT = 128 };
+enum { VALUES_SCANNED_PER_BYTE = 32, LANES = 16 };
 
 typedef struct {
     Arena *arena;
@@ -22,37 +22,36 @@ typedef struct {
     size_t values_left;
     Inspection *inspection;
     Model *copy; /* whose shapes may change */
+    const Backend *backend;
 } Inspector;
 
-/* The lanes let a compiler use vectors. Flipping the sign bit orders the codes as unsigned. */
-static void widen_by_codes(const uint8_t *codes, size_t count, float scale, int32_t zero_point,
+typedef int8_t Codes __attribute__((vector_size(LANES)));
+
+static void widen_by_codes(const int8_t *codes, size_t count, float scale, int32_t zero_point,
                            float range[2]) {
-    uint8_t lows[LANES], highs[LANES] = {0};
-    memset(lows, UINT8_MAX, sizeof lows);
+    Codes lows = (Codes){0} + INT8_MAX, highs = (Codes){0} + INT8_MIN;
     size_t i = 0;
-    for (; i + LANES <= count; i += LANES) {
-        for (size_t lane = 0; lane < LANES; lane++) {
-            uint8_t code = codes[i + lane] ^ SIGN_BIT;
-            lows[lane] = MIN(code, lows[lane]);
-            highs[lane] = MAX(code, highs[lane]);
-        }
+    for (Codes next; i + LANES <= count; i += LANES) {
+        memcpy(&next, codes + i, sizeof next);
+        lows ^= (lows ^ next) & (next < lows);
+        highs ^= (highs ^ next) & (next > highs);
     }
-    int low = UINT8_MAX, high = 0;
+    int8_t low = INT8_MAX, high = INT8_MIN;
     for (size_t lane = 0; lane < LANES; lane++) {
-        low = MIN(low, lows[lane]);
-        high = MAX(high, highs[lane]);
+        low = (int8_t)MIN(low, lows[lane]);
+        high = (int8_t)MAX(high, highs[lane]);
     }
     for (; i < count; i++) {
-        low = MIN(low, codes[i] ^ SIGN_BIT);
-        high = MAX(high, codes[i] ^ SIGN_BIT);
+        low = (int8_t)MIN(low, codes[i]);
+        high = (int8_t)MAX(high, codes[i]);
     }
-    float first = scale * ((float)(low - SIGN_BIT) - (float)zero_point);
-    float last = scale * ((float)(high - SIGN_BIT) - (float)zero_point);
+    float first = scale * ((float)low - (float)zero_point);
+    float last = scale * ((float)high - (float)zero_point);
     range[0] = fminf(range[0], fminf(first, last));
     range[1] = fmaxf(range[1], fmaxf(first, last));
 }
 
-static bool widen_by_constant(const Tensor *tensor, float range[2]) {
+static bool widen_by_constant(const Backend *backend, const Tensor *tensor, float range[2]) {
     SCOPED_ARENA(scratch);
     const Quantization *quantization = &tensor->quantization;
     size_t count = tensor_elements(tensor), rows = quantization->count;
@@ -61,13 +60,12 @@ static bool widen_by_constant(const Tensor *tensor, float range[2]) {
         const void *codes;
         TRY(constant_dense(&scratch, tensor, &codes));
         for (size_t row = 0; row < rows; row++)
-            widen_by_codes((const uint8_t *)codes + row * (count / rows), count / rows,
+            widen_by_codes((const int8_t *)codes + row * (count / rows), count / rows,
                            quantization->scales[row], quantization->zero_points[row], range);
         return true;
     }
-    const Backend *backend;
     const float *values;
-    TRY(backend_choose(&backend) && constant_reals(&scratch, tensor, &values));
+    TRY(constant_reals(&scratch, tensor, &values));
     WIDE_KERNELS(statistics_kernels, backend)->widen_range(values, count, &range[0], &range[1]);
     return true;
 }
@@ -85,7 +83,8 @@ static bool describe_tensor(Inspector *inspector, const Tensor *tensor, TensorRo
         inspector->values_left -= count;
         row->range[0] = INFINITY;
         row->range[1] = -INFINITY;
-        if (!widen_by_constant(tensor, row->range)) return last_error()->status == TARE_UNSUPPORTED;
+        if (!widen_by_constant(inspector->backend, tensor, row->range))
+            return last_error()->status == TARE_UNSUPPORTED;
         row->has_range = row->range[0] <= row->range[1];
     }
     return true;
@@ -185,7 +184,7 @@ static bool inspect(const TareModel *source, const TareInspectOptions *options,
     Inspector inspector = {arena, options, NULL, source->file.size * VALUES_SCANNED_PER_BYTE,
                            inspection};
     SCOPED_ARENA(scratch);
-    TRY(model_clone(&scratch, model, &inspector.copy));
+    TRY(model_clone(&scratch, model, &inspector.copy) && backend_choose(&inspector.backend));
     TRY(ALLOCATE(arena, inspector.matched, options->tensor_count));
     TRY(ALLOCATE(arena, inspection->graphs, model->graph_count));
     for (size_t i = 0; i < model->graph_count; i++)
