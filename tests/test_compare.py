@@ -177,6 +177,16 @@ def test_an_outlier_is_named(pair):
     assert all(f["cause"] != "outlier" for f in follow_advice(finding)["findings"])
 
 
+def test_loud_samples_that_tare_left_out_are_covered_on_advice(pair):
+    samples = IMAGES.copy()
+    samples[23] *= 60
+    arguments = pair(residual_net(), b"", samples)
+    tare("quantize", arguments[1], *arguments[3:], "-o", arguments[2], "--min-sqnr", "none")
+    report = tare_json(*arguments)
+    assert report["findings"][0]["cause"] == "clipping"
+    assert follow_advice(report["findings"][0])["sqnr_db"] > report["sqnr_db"] + 6
+
+
 def test_a_joined_output_is_judged_by_its_parts(pair):
     n = Network()
     x = n.conv(n.input([1, 8, 8, 3], name="x"), 8, "stem")

@@ -8,6 +8,9 @@
 
 enum { MARGIN = 2 }; /* dB */
 
+/* By default, tare may well choose to clip so small a share of the values again. */
+static const double RARE_CLIPPING = 0.02;
+
 typedef struct {
     const CompareReport *report;
     const char *const *data_words;
@@ -177,6 +180,10 @@ static const char *prescribe(Text *command, const Adviser *adviser, const LayerF
     if (splits) {
         text_add(command, " --split-outputs");
         return "Give each part an output of its own, or take the joined one as float.";
+    }
+    if (is_thorough && cause == CAUSE_CLIPPING && finding->layer->saturated < RARE_CLIPPING) {
+        text_add(command, " --keep-outliers");
+        return "Calibrate on samples like these, and cover even the loudest.";
     }
     if (!needs_float_edge) return default_remedy(finding);
     if (!is_input) return "Quantize again; tare joins the parts after they are dequantized.";
