@@ -93,6 +93,65 @@ def spelt_prelu(sign):
     return add
 
 
+def selected(bend):
+    def add(g):
+        x = g.input(SHAPE)
+        if bend == "EXP":
+            other = step(g.b, "SUB", [step(g.b, "EXP", [x]), g.b.constant(1.0)])
+        else:
+            other = step(g.b, "MUL", [x, g.b.constant(0.1)])
+        positive = step(g.b, "GREATER", [x, g.b.constant(0.0)], dtype=np.bool_)
+        g.add("SELECT", [positive, x, other])
+
+    return add
+
+
+def division(g):
+    g.add("DIV", [g.input(SHAPE), g.feed([0.5, 2, -3, 4], np.float32)])
+
+
+def one_hot(g):
+    inputs = [g.feed([[2, -1, 0, 5]], np.int32), g.integers(4), *map(g.b.constant, (2.0, -1.0))]
+    g.add("ONE_HOT", inputs, options("OneHot", axis=-1))
+
+
+def any_true(g):
+    inputs = [g.feed(g.values(SHAPE) > 1), g.integers([2])]
+    g.add("REDUCE_ANY", inputs, options("Reducer"), [g.b.tensor([], np.bool_)])
+
+
+def with_zeros(g):
+    x, zeros = g.input(SHAPE), g.b.constant(np.zeros(SHAPE, np.float32))
+    g.add("TANH", [step(g.b, "ADD", [step(g.b, "MUL", [zeros, x]), x])])
+
+
+def product(shape, **fields):
+    table = options("BatchMatMul", **fields)
+    return lambda g: g.add("BATCH_MATMUL", [g.input(SHAPE), g.constant(shape)], table)
+
+
+def blocks(name):
+    table = options(name.title().replace("_", ""), blockSize=2)
+    return lambda g: g.add(name, [g.input([2, 4, 6, 8])], table)
+
+
+def activated_pool(g):
+    table = options("Pool2D", strideW=1, strideH=1, filterWidth=2, filterHeight=2)
+    table.fusedActivationFunction = 3
+    g.add("MAX_POOL_2D", [g.input([1, *SHAPE])], table)
+
+
+def spreading(g):
+    g.add("SPACE_TO_BATCH_ND", [g.input([1, 5, 3]), g.integers([2]), g.integers([[2, 1]])])
+
+
+def volume(**fields):
+    table = options("Conv3D", **{"strideD": 1, "strideH": 1, "strideW": 2} | fields)
+    return lambda g: g.add(
+        "CONV_3D", [g.input([2, 7, 4, 5, 3]), g.constant([3, 2, 3, 3, 4]), g.constant([4])], table
+    )
+
+
 def cuts(g):
     g.add(
         "UNPACK", [g.input(SHAPE)], options("Unpack", num=3, axis=-2), [g.tensor() for _ in "abc"]
@@ -119,8 +178,7 @@ def cuts(g):
         (unary("RELU_N1_TO_1"), "litert", "RELU_N1_TO_1"),
         (unary("RELU_N1_TO_1"), "micro", "ADD"),
         (unary("RELU_0_TO_1"), "micro", "MUL"),
-        (unary("LEAKY_RELU", options("LeakyRelu", alpha=0.2)), "edgetpu", "MAXIMUM MUL"),
-        (unary("LEAKY_RELU", options("LeakyRelu", alpha=2.0)), "edgetpu", "MINIMUM MUL"),
+        (unary("LEAKY_RELU", options("LeakyRelu", alpha=2.0)), "hexagon", "ADD MUL RELU SUB"),
         (with_constant("PRELU", [0.1, -0.2, 3.0, 0.0]), "hexagon", "ADD MUL RELU SUB"),
         (unary("HARD_SWISH"), "edgetpu", "ADD MUL"),
         (unary("GELU", options("Gelu", approximate=True)), "hexagon", "ADD LOGISTIC MUL"),
@@ -130,6 +188,38 @@ def cuts(g):
         (with_constant("GATHER", [1, 2], options("Gather", axis=-1)), "litert", "STRIDED_SLICE"),
         (with_constant("GATHER", [2, 1], options("Gather", axis=-1)), "litert", "GATHER"),
         (with_constant("REVERSE_V2", [1]), "ethos-u", "CONCATENATION STRIDED_SLICE"),
+        (selected("EXP"), "litert", "ELU"),
+        (selected("MUL"), "litert", "LEAKY_RELU"),
+        (division, "litert", "DIV"),
+        (division, "micro", "DIV MUL"),
+        (one_hot, "micro", "EQUAL EXPAND_DIMS SELECT_V2"),
+        (any_true, "micro", "LOGICAL_NOT REDUCE_ALL"),
+        (with_zeros, "litert", "TANH"),
+        (product([4, 5]), "litert", "FULLY_CONNECTED"),
+        (product([1, 5, 4], adjY=True), "litert", "FULLY_CONNECTED"),
+        (product([2, 4, 5]), "litert", "BATCH_MATMUL"),
+        (product([4, 5]), "edgetpu", "CONV_2D RESHAPE"),
+        (blocks("DEPTH_TO_SPACE"), "ethos-u", "RESHAPE TRANSPOSE"),
+        (blocks("SPACE_TO_DEPTH"), "ethos-u", "RESHAPE TRANSPOSE"),
+        *[
+            (
+                with_constant("MIRROR_PAD", [[0, 0], [1, 2], [3, 0]], options("MirrorPad", mode=m)),
+                "edgetpu",
+                "CONCATENATION STRIDED_SLICE",
+            )
+            for m in (0, 1)
+        ],
+        (unary("LEAKY_RELU", options("LeakyRelu", alpha=0.2)), "edgetpu", "PRELU"),
+        (unary("L2_NORMALIZATION", options("L2Norm")), "ethos-u", "ADD MUL RSQRT SUM"),
+        (with_constant("MEAN", [-1], options("Reducer")), "ethos-u", "MEAN RESHAPE"),
+        (activated_pool, "edgetpu", "MAX_POOL_2D RELU6"),
+        (spreading, "micro", "PAD SPACE_TO_BATCH_ND"),
+        (volume(strideD=2), "litert", "CONCATENATION CONV_2D PAD RESHAPE STRIDED_SLICE"),
+        (
+            volume(padding=1, dilationDFactor=2),
+            "micro",
+            "CONCATENATION CONV_2D RESHAPE STRIDED_SLICE",
+        ),
         (root, "litert", "SQRT"),
         (root, "ethos-u", "ADD MUL RSQRT"),
         (selection(np.float32), "micro", "SELECT_V2"),
@@ -170,6 +260,37 @@ def test_gelu_takes_its_tanh_form_where_it_could_not_run(simplify):
     g = RandomGraph(0)
     g.add("GELU", [g.feed(np.linspace(-5, 5, 999), np.float32)], options("Gelu"))
     assert "GELU" not in operators(simplify(g, "edgetpu", tolerance=0.0005 / 5))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_moves_of_many_axes_get_fewer(simplify, seed):
+    g = RandomGraph(seed)
+    shape = [1, 2, 3, 1, 4, 2]
+    g.add("TRANSPOSE", [g.input(shape), g.integers(g.random.permutation(6))])
+    bounds = [[0, 0, seed % 3, 0, 0], [1, 2, 3, 4, 2], [1, 1, 1, 1 + seed % 2, 1]]
+    bounds[0][1] = seed % 3 == 0
+    inputs = [g.input([1, 2, 3, 4, 2]), *map(g.integers, bounds)]
+    g.add("STRIDED_SLICE", inputs, options("StridedSlice"))
+    model = simplify(g, "micro")
+    graph = model.subgraphs[0]
+    moves = [op for op in graph.operators if operator_name(model, op) != "RESHAPE"]
+    assert max(len(graph.tensors[op.inputs[0]].shape) for op in moves) <= 4
+
+
+@pytest.mark.parametrize(("padding", "left"), [([4, 4], set()), ([8, 0], {"PAD"}), ([0, 0], set())])
+def test_dilation_of_a_row_with_a_dynamic_batch(simplify, padding, left):
+    g = RandomGraph(0)
+    x, blocks = g.input([1, 12, 3], shapeSignature=[-1, 12, 3]), g.integers([4])
+    length = (12 + sum(padding)) // 4 - 2
+    spread = step(g.b, "SPACE_TO_BATCH_ND", [x, blocks, g.integers([padding])])
+    inputs = [step(g.b, "EXPAND_DIMS", [spread, g.integers(-3)]), g.constant([2, 1, 3, 3])]
+    table = options("Conv2D", padding=1, strideH=1, strideW=1)
+    filtered = step(g.b, "CONV_2D", [*inputs, g.constant([2])], table=table)
+    inputs = [step(g.b, "RESHAPE", [filtered, g.integers([-1, length, 2])]), blocks]
+    output = g.b.tensor([1, 4 * length, 2], shapeSignature=[-1, 4 * length, 2])
+    g.add("BATCH_TO_SPACE_ND", [*inputs, g.integers([[0, 0]])], None, [output])
+    model = simplify(g, samples=[g.sample, [g.values([3, 12, 3])]])
+    assert set(operators(model)) == {"CONV_2D", "RESHAPE"} | left
 
 
 def test_concatenations_fit_tflite_micro(simplify):

@@ -154,6 +154,13 @@ void check_scales(Checker *checker, const Operator *op) {
         flag(checker, RULE_OPERANDS, EFFECT_WRONG, op, NULL,
              "its fused activation, number %d, is no clamp, and integer kernels only clamp",
              (int)op->options.activation);
+    Activation activation = op->options.activation;
+    if (is_affine(result(op)) &&
+        (activation == ACTIVATION_RELU6 || activation == ACTIVATION_RELU_N1_TO_1))
+        require_ratio_below(checker, op, "the activation's bound",
+                            (activation == ACTIVATION_RELU6 ? 6.0 : 1.0) /
+                                tensor_scale(result(op), 0),
+                            MAX_CLAMP_CODE);
     bool rescales = group_types(checker->target->rescaling, op->code) & TYPE_BIT(data_type(op));
     if (rule->scales == SCALES_SAME && !rescales) check_same_scale(checker, op);
     if (rule->scales == SCALES_FIXED)

@@ -71,6 +71,9 @@ typedef struct Target {
 #define MAX_INT8_SUM_RATIO 0x1p19
 #define MAX_INT16_SUM_RATIO 0x1p14
 
+/* The runtimes refuse a fused activation whose bound, as a code, reaches this. */
+#define MAX_CLAMP_CODE 0x1p31F
+
 /* The fixed-point int8 SOFTMAX aborts when a row's exponentials, the largest being 1, add to this.
  */
 enum { MAX_SOFTMAX_SUM = 512 };

@@ -1,6 +1,7 @@
 #include "quantize/weights_only.h"
 
 #include "graph/edit.h"
+#include "ops/sequence/lstm.h"
 #include "quantize/calibrate/state.h"
 #include "quantize/gate.h"
 #include "quantize/lower/convert.h"
@@ -11,19 +12,29 @@
  */
 enum { LEAST_DYNAMIC_WEIGHTS = 1024 };
 
-static bool has_dynamic_form(const Operator *op, Linear *layer) {
-    bool is_layer = op->code == OP_CONV_2D || op->code == OP_DEPTHWISE_CONV_2D ||
-                    op->code == OP_FULLY_CONNECTED;
-    return is_layer && float_linear_of(op, layer) && (layer->groups == 1 || layer->outputs_last) &&
-           tensor_elements(layer->weights) >= LEAST_DYNAMIC_WEIGHTS;
+static bool is_float_constant(const Tensor *tensor) {
+    return tensor && tensor->data && tensor->type == TARE_FLOAT32;
+}
+
+/* Whether the runtimes multiply the layer's int8 weights by its inputs, quantized on the fly. */
+static bool has_dynamic_kernel(const Operator *op, const Linear *layer) {
+    return op->code != OP_TRANSPOSE_CONV && (layer->groups == 1 || layer->outputs_last);
+}
+
+static bool widen_before(Graph *graph, const Operator *op, Tensor *codes, Tensor **reals) {
+    TRY(graph_derive_tensor(graph, codes, "float32", reals));
+    (*reals)->type = TARE_FLOAT32;
+    (*reals)->quantization = (Quantization){0};
+    Operator widen = {.code = OP_DEQUANTIZE, .inputs = TENSORS(codes), .outputs = TENSORS(*reals)};
+    return graph_insert_operator(graph, op->position, &widen, NULL);
 }
 
 /* `stored` has, by float tensor, the int8 weights that other layers already made of it. */
-static bool quantize_layer(const TareRecipe *recipe, Graph *graph, Operator *op, Tensor **stored) {
+static bool quantize_layer(const TareRecipe *recipe, Graph *graph, Operator *op, Linear layer,
+                           Tensor **stored) {
     Arena *arena = graph->model->arena;
     const Backend *backend;
-    Linear layer;
-    if (!has_dynamic_form(op, &layer)) return true;
+    if (tensor_elements(layer.weights) < LEAST_DYNAMIC_WEIGHTS) return true;
     Tensor **weights = &stored[layer.weights->index];
     /* The dynamic depthwise kernel takes nothing but a scale for each channel. */
     bool per_channel = takes_channel_scales(recipe, op) || layer.outputs_last;
@@ -38,8 +49,64 @@ static bool quantize_layer(const TareRecipe *recipe, Graph *graph, Operator *op,
         TRY(graph_add_tensor(graph, layer.weights, weights));
         TRY(store_weights(arena, &layer, *weights, codes, scales, per_channel));
     }
+    Tensor *operand = *weights;
     op->options.asymmetric_inputs = true;
-    return graph_set_operator_input(graph, op, layer.rule->weights_slot, *weights);
+    if (!has_dynamic_kernel(op, &layer)) TRY(widen_before(graph, op, *weights, &operand));
+    return graph_set_operator_input(graph, op, layer.rule->weights_slot, operand);
+}
+
+static bool quantize_whole(Graph *graph, Operator *op, size_t slot) {
+    float scale;
+    return weight_scale(op->inputs.items[slot], INT8_MAX, NULL, 1, &scale) &&
+           lower_constant(graph, op, slot, TARE_INT8, scale);
+}
+
+/* Only the rows that are picked become float again. */
+static bool quantize_table(Graph *graph, Operator *op, size_t slot, Tensor **stored) {
+    Tensor *table = op->inputs.items[slot], *rows = op->outputs.items[0], *codes;
+    if (!is_float_constant(table) || tensor_elements(table) < LEAST_DYNAMIC_WEIGHTS) return true;
+    Tensor **earlier = &stored[table->index];
+    TRY(*earlier && (*earlier)->quantization.count == 1
+            ? graph_set_operator_input(graph, op, slot, *earlier)
+            : quantize_whole(graph, op, slot));
+    *earlier = op->inputs.items[slot];
+    TRY(graph_derive_tensor(graph, rows, "int8", &codes));
+    codes->type = TARE_INT8;
+    codes->quantization = (*earlier)->quantization;
+    operator_set_output(op, 0, codes);
+    Operator widen = {.code = OP_DEQUANTIZE, .inputs = TENSORS(codes), .outputs = TENSORS(rows)};
+    return graph_insert_operator(graph, op->position + 1, &widen, NULL);
+}
+
+/* The kernel wants all its weights in one type. */
+static bool quantize_lstm(Graph *graph, Operator *op) {
+    size_t count = 0, slots[LSTM_BIASES], weights = 0;
+    for (size_t slot = LSTM_INPUT_WEIGHTS; slot <= LSTM_PROJECTION; slot++) {
+        const Tensor *input = operator_input(op, slot);
+        if (!input || (slot >= LSTM_BIASES && slot < LSTM_PROJECTION)) continue;
+        if (!is_float_constant(input)) return true;
+        weights += tensor_elements(input);
+        slots[count++] = slot;
+    }
+    if (weights < LEAST_DYNAMIC_WEIGHTS) return true;
+    op->options.asymmetric_inputs = true;
+    for (size_t i = 0; i < count; i++)
+        TRY(quantize_whole(graph, op, slots[i]));
+    return true;
+}
+
+static bool quantize_operator(const TareRecipe *recipe, Graph *graph, Operator *op,
+                              Tensor **stored) {
+    Linear layer;
+    switch (op->code) {
+    case OP_GATHER:
+    case OP_GATHER_ND: return quantize_table(graph, op, 0, stored);
+    case OP_EMBEDDING_LOOKUP: return quantize_table(graph, op, 1, stored);
+    case OP_UNIDIRECTIONAL_SEQUENCE_LSTM: return quantize_lstm(graph, op);
+    case OP_CUSTOM: return true;
+    default:
+        return !float_linear_of(op, &layer) || quantize_layer(recipe, graph, op, layer, stored);
+    }
 }
 
 static bool quantize_graph(const TareRecipe *recipe, Graph *graph) {
@@ -51,7 +118,7 @@ static bool quantize_graph(const TareRecipe *recipe, Graph *graph) {
         TareType kept = kept_precision(recipe, op);
         if (kept == TARE_FLOAT32) continue;
         bool halves = recipe->scheme == SCHEME_FLOAT16 || kept != UNSTATED_TYPE;
-        TRY((halves ? halve_constants(graph, op) : quantize_layer(recipe, graph, op, stored)) ||
+        TRY((halves ? halve_constants(graph, op) : quantize_operator(recipe, graph, op, stored)) ||
             fail_in_operator(op));
         position = op->position;
     }

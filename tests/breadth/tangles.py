@@ -95,7 +95,7 @@ class Tangle(Network):
         if kind == "layer":
             mean = self.mean(x, [len(shape) - 1])
             variance = self.mean(self.binary("SQUARED_DIFFERENCE", x, mean), [len(shape) - 1])
-            factor = self.unary("RSQRT", self.binary("ADD", variance, 0.1))
+            factor = self.unary("RSQRT", self.binary("ADD", variance, 0.5))
             return self.binary("MUL", self.binary("SUB", x, mean), factor)
         if kind == "L2_NORMALIZATION":
             return self.make(kind, [self.positive(x)], shape, "L2Norm")

@@ -314,6 +314,13 @@ case(
 
 # Scales that operators tie or fix.
 case("sum", lambda: add(2**-18), **everywhere(None))
+case(
+    "clamp past 32 bits",
+    lambda: operator(
+        "MUL", [((1, 8), 1e-5, 0)] * 2, ((1, 8), 2e-9, 0), options("Mul", fusedActivationFunction=3)
+    ),
+    micro="multiplier",
+)
 case("sum that aborts", lambda: add(2**-19), **everywhere("multiplier"))
 case("int16 sum", lambda: add(2**-13, np.int16), **everywhere(None))
 case("int16 sum that aborts", lambda: add(2**-14, np.int16), **everywhere("multiplier"))

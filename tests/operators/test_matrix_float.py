@@ -260,6 +260,30 @@ def test_three_dimensional_convolution():
     engines.assert_matches(runtimes.reference, cases.model(), [cases.sample], 5e-5)
 
 
+@pytest.mark.parametrize("padding", [SAME, VALID])
+def test_transposed_3d_convolution(padding):
+    cases = Cases(0)
+    for taps, strides, dilation, has_bias in [
+        ((2, 2, 2), (2, 2, 2), 1, True),
+        ((3, 1, 4), (1, 2, 3), 1, False),
+        ((3, 3, 2), (1, 1, 1), 2, True),
+    ]:
+        sizes = [7, 6, 9]
+        reaches = [(count - 1) * dilation * (padding == VALID) for count in taps]
+        steps = [-((r - n) // s) for n, r, s in zip(sizes, reaches, strides, strict=True)]
+        operands = [
+            cases.builder.constant([2, *sizes, 3]),
+            cases.operand([*taps, 3, 5], constant=True),
+            cases.operand([2, *steps, 5]),
+            *[cases.operand([3], constant=True)] * has_bias,
+        ]
+        table = options("Conv3D", padding=padding, fusedActivationFunction=int(has_bias))
+        table.strideD, table.strideH, table.strideW = strides
+        table.dilationDFactor = table.dilationHFactor = table.dilationWFactor = dilation
+        cases.add("CONV_3D_TRANSPOSE", operands, table)
+    engines.assert_matches(runtimes.optimized, cases.model(), [cases.sample], 5e-5)
+
+
 def test_mediapipe_transposed_convolution():
     cases = Cases(0)
     for padding, taps, strides in [

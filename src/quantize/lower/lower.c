@@ -138,14 +138,29 @@ static bool encode_outputs(Lowering *lowering, const Operator *op, Encoding enco
     return true;
 }
 
+/* LiteRT's fast int8 kernels wrap around where a result, before it is clamped, passes 16 bits. */
+static float largest_ratio(const Operator *op, TareType type) {
+    if (type != TARE_INT8) return LARGEST_RATIO;
+    if (op->code == OP_ADD || op->code == OP_SUB) return 32000.0F / (UINT8_MAX + UINT8_MAX);
+    return op->code == OP_MUL ? 32000.0F / (UINT8_MAX * UINT8_MAX) : LARGEST_RATIO;
+}
+
+static Encoding fit_for_clamp(const Operator *op, Encoding encoding) {
+    Activation activation = op->options.activation;
+    if (activation == ACTIVATION_RELU6 || activation == ACTIVATION_RELU_N1_TO_1 ||
+        op->code == OP_RELU6 || op->code == OP_RELU_N1_TO_1 || op->code == OP_RELU_0_TO_1)
+        encoding.affine.scale = fmaxf(encoding.affine.scale, 8 / MAX_CLAMP_CODE);
+    return encoding;
+}
+
 /* `unit` is the scale at which the operator's multiplier is 1. */
 static Encoding output_encoding(const Lowering *lowering, const Operator *op, TareType type,
                                 float unit) {
     Range range = range_of(lowering, op->outputs.items[0]);
     TareAffine affine = activation_affine(lowering->recipe, range, type);
     if (range_span(range) == 0 && unit > 0) affine.scale = unit;
-    affine.scale = fmaxf(affine.scale, unit / LARGEST_RATIO);
-    return (Encoding){type, affine};
+    affine.scale = fmaxf(affine.scale, unit / largest_ratio(op, type));
+    return fit_for_clamp(op, (Encoding){type, affine});
 }
 
 /* 0 for operators whose multiplier has no limit. */
@@ -174,7 +189,7 @@ static bool lower_same_scale(Lowering *lowering, Operator *op, TareType type) {
     if (!is_real(lowering, model) && !count) return true;
     if (!is_real(lowering, model) || (count == 1 && !last->data)) model = last;
     if (model->data) return feed_own_scales(lowering, op, type);
-    Encoding encoding = encoding_as(lowering, model, type);
+    Encoding encoding = fit_for_clamp(op, encoding_as(lowering, model, type));
     for (size_t slot = 0; slot < op->inputs.count; slot++)
         if (is_real(lowering, op->inputs.items[slot]))
             TRY(feed_input(lowering, op, slot, encoding));
@@ -292,14 +307,6 @@ static bool prepare_inverse_root(Lowering *lowering, Operator *op) {
            graph_set_operator_input(lowering->graph, op, 0, clamped);
 }
 
-/* The Hexagon delegate lacks the version of MUL that has a multiplier of 1 or more. */
-static void limit_product(const Lowering *lowering, const Operator *op, TareAffine *output) {
-    const Target *target = lowering->recipe->target;
-    if (op->code == OP_MUL &&
-        !target_has_version(target, &(Operator){.code = OP_MUL, .version = 3}))
-        output->scale = fmaxf(output->scale, 1.001F * unit_scale(op));
-}
-
 static bool lower_operator(Lowering *lowering, Operator *op) {
     TareType type = draft_precision(lowering->draft, op);
     const OpDescriptor *descriptor = op_descriptor(op);
@@ -322,11 +329,10 @@ static bool lower_operator(Lowering *lowering, Operator *op) {
     TRY(feed_own_scales(lowering, op, type));
     if (type == TARE_INT16) op->options.power_of_two_scales = false;
     if (op->code == OP_RSQRT) TRY(prepare_inverse_root(lowering, op));
-    if (descriptor->quantization.scales == SCALES_FIXED)
-        return encode_outputs(lowering, op, fixed_encoding(op, type));
-    Encoding encoding = output_encoding(lowering, op, type, unit_scale(op));
-    limit_product(lowering, op, &encoding.affine);
-    return encode_outputs(lowering, op, encoding);
+    bool is_fixed = descriptor->quantization.scales == SCALES_FIXED;
+    return encode_outputs(lowering, op,
+                          is_fixed ? fixed_encoding(op, type)
+                                   : output_encoding(lowering, op, type, unit_scale(op)));
 }
 
 static bool lower_output(Lowering *lowering, Tensor *output) {

@@ -1,6 +1,7 @@
 /* Arithmetic written with operators that more targets have in integers. */
 #include <math.h>
 
+#include "base/numbers.h"
 #include "check/target.h"
 #include "quantize/simplify/rewrite.h"
 
@@ -149,10 +150,16 @@ static Tensor *clamp_0_to_1(Rewrite *rewrite) {
     return scaled(rewrite, sixfold, 1.0F / 6);
 }
 
+/* A MAXIMUM would be shorter, but would leave the output at the input's scale. */
 static Tensor *leaky_relu(Rewrite *rewrite) {
-    float slope = rewrite->op->options.alpha;
-    return add_binary(rewrite, slope <= 1 ? OP_MAXIMUM : OP_MINIMUM, rewrite->input,
-                      scaled(rewrite, rewrite->input, slope));
+    const Shape *shape = &rewrite->input->shape;
+    size_t count = shape_channels(shape);
+    if (!shape->rank || !has_fixed_sizes(rewrite)) return NULL;
+    float *slopes = rewrite_allocate(rewrite, count, sizeof *slopes);
+    for (size_t i = 0; slopes && i < count; i++)
+        slopes[i] = rewrite->op->options.alpha;
+    return add_binary(rewrite, OP_PRELU, rewrite->input,
+                      add_values(rewrite, TARE_FLOAT32, (Shape){1, {(int32_t)count}}, slopes));
 }
 
 /* x - relu(x) is the negative part. */
@@ -161,6 +168,33 @@ static Tensor *parametric_relu(Rewrite *rewrite) {
     Tensor *negative = add_binary(rewrite, OP_SUB, rewrite->input, positive);
     Tensor *leaked = add_binary(rewrite, OP_MUL, negative, rewrite->op->inputs.items[1]);
     return add_binary(rewrite, OP_ADD, positive, leaked);
+}
+
+/* x / sqrt(sum(x * x)), where the tiny term keeps a row of zeros at 0. */
+static Tensor *unit_length(Rewrite *rewrite) {
+    const Tensor *input = rewrite->input;
+    const Target *target = rewrite->options->target;
+    if (!target || !target->host || rewrite->op->options.activation != ACTIVATION_NONE) return NULL;
+    Tensor *axis = add_integers(rewrite, (int32_t[]){input->shape.rank - 1}, 1);
+    Tensor *sum = add_step(rewrite, OP_SUM, TENSORS(squared(rewrite, rewrite->input), axis),
+                           (Options){.keep_dims = true});
+    Tensor *factor = add_unary(rewrite, OP_RSQRT, shifted(rewrite, sum, 1e-12F, ACTIVATION_NONE));
+    return add_binary(rewrite, OP_MUL, rewrite->input, factor);
+}
+
+static Tensor *activated_pool(Rewrite *rewrite) {
+    static const OpCode clamps[] = {[ACTIVATION_RELU] = OP_RELU,
+                                    [ACTIVATION_RELU_N1_TO_1] = OP_RELU_N1_TO_1,
+                                    [ACTIVATION_RELU6] = OP_RELU6};
+    const Target *target = rewrite->options->target;
+    Options options = rewrite->op->options;
+    Activation activation = options.activation;
+    if (!target || !target->limits[rewrite->op->code].no_activation ||
+        activation == ACTIVATION_NONE || (unsigned)activation >= COUNT_OF(clamps))
+        return NULL;
+    options.activation = ACTIVATION_NONE;
+    return add_unary(rewrite, clamps[activation],
+                     add_step(rewrite, rewrite->op->code, rewrite->op->inputs, options));
 }
 
 static Tensor *hard_swish(Rewrite *rewrite) {
@@ -195,8 +229,11 @@ const RewriteRule arithmetic_rules[] = {
     {magnitude, OP_ABS, NEEDS(OP_MAXIMUM, OP_MUL)},
     {clamp_around_0, OP_RELU_N1_TO_1, NEEDS(OP_ADD)},
     {clamp_0_to_1, OP_RELU_0_TO_1, NEEDS(OP_MUL)},
-    {leaky_relu, OP_LEAKY_RELU, NEEDS(OP_MAXIMUM, OP_MINIMUM, OP_MUL)},
+    {leaky_relu, OP_LEAKY_RELU, NEEDS(OP_MUL)},
     {parametric_relu, OP_PRELU, NEEDS(OP_RELU, OP_SUB, OP_MUL)},
+    {unit_length, OP_L2_NORMALIZATION, NEEDS(OP_MUL, OP_SUM, OP_RSQRT)},
+    {activated_pool, OP_AVERAGE_POOL_2D, .always = true},
+    {activated_pool, OP_MAX_POOL_2D, .always = true},
     {hard_swish, OP_HARD_SWISH, NEEDS(OP_ADD, OP_MUL)},
     {gelu, OP_GELU, NEEDS(OP_ADD, OP_MUL, OP_LOGISTIC)},
     {0},

@@ -85,7 +85,8 @@ static Tensor *block_shuffle(Rewrite *rewrite) {
     bool spreads = rewrite->op->code == OP_DEPTH_TO_SPACE;
     const int32_t *packed = (spreads ? rewrite->input : rewrite->output)->shape.dims;
     int32_t block = rewrite->op->options.block_size;
-    if (!has_fixed_sizes(rewrite)) return NULL;
+    /* The Edge TPU would not take a first size above 1. */
+    if (!has_fixed_sizes(rewrite) || rewrite->options->target == &edgetpu_target) return NULL;
     Shape shape = {4,
                    {packed[0] * packed[1], spreads ? packed[2] : block, spreads ? block : packed[2],
                     packed[3] / block}};
@@ -118,6 +119,23 @@ static Tensor *mirroring(Rewrite *rewrite) {
     return padded;
 }
 
+/* An Ethos-U averages over the depth only where another size is 1. */
+static Tensor *mean_of_channels(Rewrite *rewrite) {
+    const Shape *shape = &rewrite->input->shape;
+    const Tensor *axes = rewrite->op->inputs.items[1];
+    int axis;
+    if (rewrite->options->target != &ethos_u_target || shape->rank < 3 ||
+        !has_fixed_sizes(rewrite) || !read_axis(axes, shape->rank, &axis) ||
+        axis != shape->rank - 1)
+        return NULL;
+    Shape rows = {2, {(int32_t)shape_product(shape, 0, axis), shape->dims[axis]}};
+    if (rows.dims[0] == shape->dims[axis - 1] || rows.dims[0] > UINT16_MAX) return NULL;
+    Tensor *flat = add_reshape_to(rewrite, rewrite->input, rows);
+    Tensor *last = add_integers(rewrite, (int32_t[]){1}, 1);
+    return add_reshape(
+        rewrite, add_step(rewrite, OP_MEAN, TENSORS(flat, last), (Options){.keep_dims = true}));
+}
+
 /* TFLite Micro pads SPACE_TO_BATCH_ND with whatever its memory holds. */
 static Tensor *padded_spreading(Rewrite *rewrite) {
     const Target *target = rewrite->options->target;
@@ -146,6 +164,7 @@ const RewriteRule axis_rules[] = {
     {block_shuffle, OP_DEPTH_TO_SPACE, NEEDS(OP_TRANSPOSE)},
     {block_shuffle, OP_SPACE_TO_DEPTH, NEEDS(OP_TRANSPOSE)},
     {mirroring, OP_MIRROR_PAD, NEEDS(OP_STRIDED_SLICE, OP_CONCATENATION)},
+    {mean_of_channels, OP_MEAN, .always = true},
     {padded_spreading, OP_SPACE_TO_BATCH_ND, .always = true},
     {0},
 };

@@ -106,7 +106,9 @@ static const RewriteRule *next_rule(const RewriteRule *const *lists, const Simpl
 bool has_rewrite(const SimplifyOptions *options, const Operator *op) {
     static const RewriteRule *const substitutes[] = {arithmetic_rules, movement_rules, axis_rules,
                                                      layer_rules, NULL};
-    return next_rule(substitutes, options, op, NULL);
+    for (const RewriteRule *rule = NULL; (rule = next_rule(substitutes, options, op, rule));)
+        if (!rule->always) return true;
+    return false;
 }
 
 static bool rewrite_operator(void *context, Graph *graph, Operator *op, size_t old_position) {

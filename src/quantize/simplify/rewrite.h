@@ -37,7 +37,7 @@ typedef struct {
 extern const RewriteRule idiom_rules[], arithmetic_rules[], movement_rules[], axis_rules[],
     layer_rules[], shortcut_rules[];
 
-/* Whether a rule applies to this kind of operator, if its operands are suitable. */
+/* Whether a rule makes up for this kind of operator, if its operands are suitable. */
 bool has_rewrite(const SimplifyOptions *options, const Operator *op);
 
 /* These add to the graph, before the operator. A failure sets `failed` and gives NULL, after which

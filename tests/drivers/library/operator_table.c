@@ -26,15 +26,25 @@ static void print_scales(const QuantizationRule *rule) {
         printf(" %s |", rule->scales == SCALES_SAME ? "same" : "free");
 }
 
+static bool is_logic(OpCode code) {
+    return code == OP_LOGICAL_AND || code == OP_LOGICAL_OR || code == OP_LOGICAL_NOT;
+}
+
 static void print_support(const Target *target, const OpDescriptor *descriptor) {
     const QuantizationRule *rule = &descriptor->quantization;
     Operator op = example_of(descriptor);
     bool in_int8 = rule->scales != SCALES_NONE && target_has(target, &op, TARE_INT8);
     bool in_int16 = in_int8 && rule->has_int16 && target_has(target, &op, TARE_INT16);
+    bool has_stand_in =
+        op.code == OP_CAST || (descriptor->traits & TRAIT_ELEMENTWISE && !is_logic(op.code));
     if (in_int8)
         printf(" %s |", in_int16 ? "8, 16" : "8");
-    else if (has_rewrite(&(SimplifyOptions){.target = target}, &op))
+    else if (has_rewrite(&(SimplifyOptions){.target = target, .without_float = true}, &op))
         printf(" rewritten |");
+    else if (has_stand_in && !target->host)
+        printf(" %sstand-in |", target_has(target, &op, TARE_FLOAT32) ? "float, " : "");
+    else if (target->host)
+        printf(" %s|", has_stand_in || target_has(target->host, &op, TARE_FLOAT32) ? "CPU " : "");
     else
         printf(" %s|", target_has(target, &op, TARE_FLOAT32) ? "float " : "");
 }

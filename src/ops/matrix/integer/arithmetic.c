@@ -119,7 +119,8 @@ bool arithmetic_of_batch_product(Arena *arena, const BatchProduct *product, bool
     task->filter.zero_point = tensor_affine(right).zero_point;
     task->is_constant = right->data;
     task->output_channels = (size_t)product->columns;
-    return read_multipliers(arena, (const Tensor *[]){left, right, product->output}, true, task);
+    return read_multipliers(arena, (const Tensor *[]){left, right, product->output}, !task->wide,
+                            task);
 }
 
 bool constant_weights(Arena *arena, const Tensor *weights, FilterLayout *filter,
