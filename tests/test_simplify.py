@@ -110,6 +110,12 @@ def division(g):
     g.add("DIV", [g.input(SHAPE), g.feed([0.5, 2, -3, 4], np.float32)])
 
 
+def division_by_norm(g):
+    x, table = g.input(SHAPE), options("Reducer", keepDims=True)
+    total = step(g.b, "SUM", [step(g.b, "MUL", [x, x]), g.integers([2])], table=table)
+    g.add("DIV", [x, step(g.b, "ADD", [total, g.b.constant(0.5)])])
+
+
 def one_hot(g):
     inputs = [g.feed([[2, -1, 0, 5]], np.int32), g.integers(4), *map(g.b.constant, (2.0, -1.0))]
     g.add("ONE_HOT", inputs, options("OneHot", axis=-1))
@@ -192,6 +198,9 @@ def cuts(g):
         (selected("MUL"), "litert", "LEAKY_RELU"),
         (division, "litert", "DIV"),
         (division, "micro", "DIV MUL"),
+        (division_by_norm, "ethos-u", "ADD MUL RSQRT SUM"),
+        (division, "ethos-u", "DIV MUL"),
+        (blocks("DEPTH_TO_SPACE"), "edgetpu", "TRANSPOSE_CONV"),
         (one_hot, "micro", "EQUAL EXPAND_DIMS SELECT_V2"),
         (any_true, "micro", "LOGICAL_NOT REDUCE_ALL"),
         (with_zeros, "litert", "TANH"),

@@ -158,6 +158,7 @@ static bool prepare_source(Arena *arena, Work *work) {
     if (recipe->io == UNSTATED_TYPE && recipe->output_type == UNSTATED_TYPE &&
         ends_in_detection(work->source->graphs[0]))
         recipe->output_type = TARE_FLOAT32;
+    TRY(require_shrinkable(recipe, work->source));
     TRY(recipe_resolve(recipe) && fold_fixed_variables(work->source));
     return !work->request->samples || !recipe_quantizes_activations(recipe) ||
            lift_variables(work->source, recipe, &work->variables);

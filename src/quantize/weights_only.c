@@ -161,3 +161,19 @@ bool prove_weights_only(Subject *subject, const Model *quantized, Arena *account
                            "and spare them with --keep GLOB=float32",
                            failure);
 }
+
+bool require_shrinkable(const TareRecipe *recipe, const Model *source) {
+    size_t int8_bytes = 0, float_bytes = 0;
+    for (size_t g = 0; g < source->graph_count; g++) {
+        for (size_t t = 0; t < source->graphs[g]->tensor_count; t++) {
+            const Tensor *tensor = source->graphs[g]->tensors[t];
+            if (tensor->type == TARE_FLOAT32) float_bytes += tensor->data_size;
+            if (tensor->type == TARE_INT8 && tensor->quantization.count)
+                int8_bytes += tensor->data_size;
+        }
+    }
+    REQUIRE(recipe->scheme != SCHEME_FLOAT16 || int8_bytes <= float_bytes / 2,
+            "the model's weights are already quantized to int8, so float16 would make it larger; "
+            "--scheme int8 quantizes its activations too");
+    return true;
+}

@@ -11,4 +11,7 @@ bool quantize_weights_only(const TareRecipe *recipe, Model *model) MUST_CHECK;
 bool prove_weights_only(Subject *subject, const Model *quantized, Arena *account_arena,
                         GraphAccount *account) MUST_CHECK;
 
+/* Fails if the recipe would only widen the source's weights. */
+bool require_shrinkable(const TareRecipe *recipe, const Model *source) MUST_CHECK;
+
 #endif

@@ -44,3 +44,10 @@ def test_the_weights_take_a_byte_each(tmp_path, add):
     want = runtimes.optimized(result.source, [g.sample])[0][0]
     for run in (runtimes.xnnpack, runtimes.optimized, engines.run):
         assert sqnr(want, run(result.model, [g.sample])[0][0].reshape(want.shape)) > 30
+
+
+def test_float16_refuses_weights_that_are_int8_already(tmp_path):
+    g = RandomGraph(0)
+    product(g)
+    hybrid = Trial(tmp_path, g.build()).quantize("--scheme", "dynamic").model
+    assert "already quantized" in Trial(tmp_path, hybrid).refusal("--scheme", "float16")

@@ -188,7 +188,8 @@ static bool prepare_gradient(const Operator *op, const Preparation *preparation,
 
 static const OpDescriptor descriptors[] = {
     {SMOOTH(MEAN), .quantization = {SCALES_FREE, true}, .versions = {1, 2, 3}},
-    {SMOOTH(SUM), .quantization = {SCALES_FREE, true}, .versions = {1, 2, 1}},
+    /* TensorFlow 2.19's int16 SUM cannot change the scale, and so would saturate. */
+    {SMOOTH(SUM), .quantization = {SCALES_FREE}, .versions = {1, 2, 1}},
     {SMOOTH(REDUCE_MAX), .quantization = {SCALES_SAME, true}, .versions = {1, 2, 3}},
     {SMOOTH(REDUCE_MIN), .quantization = {SCALES_SAME, true}, .versions = {1, 2, 3}},
     {REDUCE(REDUCE_PROD), .versions = {1, 2, 2}},

@@ -5,6 +5,8 @@
 #include "check/target.h"
 #include "quantize/simplify/rewrite.h"
 
+enum { MOST_STEPS_BACK = 10 };
+
 static Tensor *scaled(Rewrite *rewrite, Tensor *input, float factor) {
     return add_binary(rewrite, OP_MUL, input, add_real(rewrite, factor));
 }
@@ -84,12 +86,44 @@ static bool prefers_table(const Rewrite *rewrite) {
     return !options->in_int16 && options->target && !options->target->host;
 }
 
-/* The reciprocal is a function of one activation. */
+/* Whether that follows from the last `depth` operators. */
+static bool is_never_negative(const Tensor *tensor, int depth) {
+    const float *values = reals_of(tensor);
+    for (size_t i = 0; values && i < tensor_elements(tensor); i++)
+        if (!(values[i] >= 0)) return false;
+    const Operator *op = tensor->producer;
+    if (values || !op || !depth--) return values;
+    const Tensor *left = operator_input(op, 0), *right = operator_input(op, 1);
+    switch (op->code) {
+    case OP_ABS:
+    case OP_EXP:
+    case OP_LOGISTIC:
+    case OP_RELU:
+    case OP_RSQRT:
+    case OP_SQRT:
+    case OP_SQUARED_DIFFERENCE: return true;
+    case OP_MEAN:
+    case OP_RESHAPE:
+    case OP_SUM: return is_never_negative(left, depth);
+    case OP_MAXIMUM: return is_never_negative(right, depth) || is_never_negative(left, depth);
+    case OP_ADD:
+    case OP_MUL:
+        return (op->code == OP_MUL && left == right) ||
+               (is_never_negative(right, depth) && is_never_negative(left, depth));
+    default: return false;
+    }
+}
+
+/* The reciprocal is a function of one activation, or the square of an inverse root. */
 static Tensor *division(Rewrite *rewrite) {
     Tensor *divisor = rewrite->op->inputs.items[1];
     bool is_reciprocal = rewrite->input->data && tensor_elements(rewrite->input) == 1;
-    if (!rewrite->options->without_float || divisor->data || is_reciprocal) return NULL;
-    Tensor *factor = add_binary(rewrite, OP_DIV, add_real(rewrite, 1), divisor);
+    bool takes_root = !prefers_table(rewrite) && rewrite_has(rewrite, OP_RSQRT) &&
+                      is_never_negative(divisor, MOST_STEPS_BACK);
+    if (!rewrite->options->without_float || divisor->data || (is_reciprocal && !takes_root))
+        return NULL;
+    Tensor *factor = takes_root ? squared(rewrite, add_unary(rewrite, OP_RSQRT, divisor))
+                                : add_binary(rewrite, OP_DIV, add_real(rewrite, 1), divisor);
     return add_step(rewrite, OP_MUL, TENSORS(rewrite->input, factor),
                     (Options){.activation = rewrite->op->options.activation});
 }

@@ -6,7 +6,7 @@
 #include "ops/matrix/layer.h"
 #include "quantize/simplify/rewrite.h"
 
-enum { MOST_DEPTH_TAPS = 16 };
+enum { MOST_DEPTH_TAPS = 16, MOST_SPREAD_CHANNELS = 512 };
 
 /* The turns of an unrolled loop share it. */
 static Tensor *rearranged(Rewrite *rewrite, Tensor *weights, const int32_t *order, Shape shape) {
@@ -114,6 +114,21 @@ static Tensor *volume_convolution(Rewrite *rewrite) {
                        add_step(rewrite, OP_CONV_2D, TENSORS(stacked, filter, bias), *options));
 }
 
+/* The Edge TPU cannot transpose an image's rows, but each tap of a filter can pick one channel. */
+static Tensor *spreading_by_filter(Rewrite *rewrite) {
+    const int32_t *size = rewrite->output->shape.dims;
+    int32_t block = rewrite->op->options.block_size, depth = rewrite->input->shape.dims[3];
+    if (!has_fixed_sizes(rewrite) || depth > MOST_SPREAD_CHANNELS) return NULL;
+    float *picks = rewrite_allocate(rewrite, (size_t)depth * (size_t)depth, sizeof *picks);
+    for (int32_t channel = 0; picks && channel < depth; channel++)
+        picks[(channel % size[3] * block * block + channel / size[3]) * depth + channel] = 1;
+    Tensor *filter =
+        add_values(rewrite, TARE_FLOAT32, (Shape){4, {size[3], block, block, depth}}, picks);
+    return add_step(
+        rewrite, OP_TRANSPOSE_CONV, TENSORS(add_integers(rewrite, size, 4), filter, rewrite->input),
+        (Options){.padding = PADDING_VALID, .stride_height = block, .stride_width = block});
+}
+
 /* MediaPipe's own operator, which only its applications and XNNPACK can run. */
 static Tensor *transposed_convolution(Rewrite *rewrite) {
     Layer layer;
@@ -134,6 +149,7 @@ static Tensor *transposed_convolution(Rewrite *rewrite) {
 const RewriteRule layer_rules[] = {
     {product_with_constant, OP_BATCH_MATMUL, .always = true},
     {dense_over_rows, OP_FULLY_CONNECTED, .always = true},
+    {spreading_by_filter, OP_DEPTH_TO_SPACE, NEEDS(OP_TRANSPOSE_CONV)},
     {volume_convolution, OP_CONV_3D},
     {transposed_convolution, OP_CUSTOM, "Convolution2DTransposeBias", NEEDS(OP_TRANSPOSE_CONV)},
     {0},
