@@ -188,7 +188,8 @@ static bool call(Control *control, Frame *callee, Values arguments, const Observ
 
 static bool same_values(Values a, Values b) {
     for (size_t i = 0; i < a.tensors.count; i++)
-        if (memcmp(value_at(a, i), value_at(b, i), tensor_bytes(a.tensors.items[i]))) return false;
+        if (memcmp(value_at(a, i), value_at(b, i), tensor_bytes(a.tensors.items[i])) != 0)
+            return false;
     return true;
 }
 

@@ -50,7 +50,8 @@ static bool settle_model(Model *model, size_t most_unrolled) {
 
 /* Each turn that is written out makes the file longer, so where float may stay, long loops do too,
  * unless their shapes change. */
-static size_t unrolling_limit(const Model *model, const SimplifyOptions *options) {
+static bool find_unrolling_limit(const Model *model, const SimplifyOptions *options,
+                                 size_t *limit) {
     SCOPED_ARENA(scratch);
     size_t constant_bytes = 0;
     bool has_loop = false;
@@ -61,10 +62,13 @@ static size_t unrolling_limit(const Model *model, const SimplifyOptions *options
         for (size_t k = 0; k < graph->operator_count; k++)
             has_loop |= graph->operators[k]->code == OP_WHILE;
     }
-    if (!has_loop || options->without_float || (options->target && options->target->host)) return 0;
-    size_t limit = options->weights_only ? 1 : MAX(SHORT_LOOP, constant_bytes / OPERATOR_BYTES);
+    *limit = 0;
+    if (!has_loop || options->without_float || (options->target && options->target->host))
+        return true;
+    size_t wanted = options->weights_only ? 1 : MAX(SHORT_LOOP, constant_bytes / OPERATOR_BYTES);
     Model *trial;
-    return model_clone(&scratch, model, &trial) && settle_model(trial, limit) ? limit : 0;
+    if (model_clone(&scratch, model, &trial) && settle_model(trial, wanted)) *limit = wanted;
+    return *limit || last_error()->status != TARE_NO_MEMORY;
 }
 
 static void update_versions(Model *model) {
@@ -80,8 +84,8 @@ bool simplify_model(Model *model, const SimplifyOptions *options) {
         fix_all_sizes(model);
     for (size_t i = 0; i < model->graph_count; i++)
         TRY(widen_weights(model->graphs[i]));
-    size_t most_unrolled = unrolling_limit(model, options);
-    TRY(settle_model(model, most_unrolled));
+    size_t most_unrolled;
+    TRY(find_unrolling_limit(model, options, &most_unrolled) && settle_model(model, most_unrolled));
     bool changed = true;
     while (changed) {
         changed = false;
