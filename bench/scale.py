@@ -15,8 +15,8 @@ import numpy as np
 from common import ROOT, TARE, machine, print_header, print_row
 
 sys.path.append(str(ROOT / "tests"))
-from support.builder import options  # type: ignore[import-not-found]
-from support.networks import RELU, Network  # type: ignore[import-not-found]
+from support.builder import options
+from support.networks import RELU, Network
 
 # A model, the shape of its input, and the number of samples.
 Job = tuple[bytes, list[int], int]
@@ -77,12 +77,26 @@ def unrolled_loop(times: int) -> Job:
     return n.build([n.join(states, "states")]), [1, steps, 16], SAMPLES
 
 
+def many_branches(times: int) -> Job:
+    """Each is an output, with operators that simplifying takes out."""
+    n = Network()
+    x, outputs = n.input([1, 8]), []
+    for branch in range(200 * times):
+        y = n.reshape(n.dense(x, 8, f"dense{branch}"), [1, 2, 4], f"split{branch}")
+        y = n.each(
+            "MUL", [n.reshape(y, [1, 8], f"flat{branch}"), n.constant(2.0)], f"twice{branch}"
+        )
+        outputs.append(n.each("RELU", [y], f"output{branch}"))
+    return n.build(outputs), [1, 8], SAMPLES
+
+
 JOBS: dict[str, Callable[[int], Job]] = {
     "samples": many_samples,
     "weights": many_weights,
     "pixels": many_pixels,
     "chain": deep_chain,
     "unrolled": unrolled_loop,
+    "branches": many_branches,
 }
 
 

@@ -112,7 +112,8 @@ static bool swap_role(Dice *dice, Graph *graph, Tensor *tensor) {
     static const float reals[] = {1, -0.5F, 2};
     static const int32_t integers[] = {1, 0, 2};
     tensor = *input;
-    tensor->data = tensor->type == TARE_FLOAT32 ? (const void *)reals : integers;
+    const void *values = tensor->type == TARE_FLOAT32 ? (const void *)reals : integers;
+    TRY(tensor->data = arena_copy(graph->model->arena, values, sizeof reals, 1));
     tensor->data_size = sizeof reals;
     *input = inputs->items[--inputs->count];
     graph->model->signature_count = 0;
