@@ -116,7 +116,7 @@ static bool visit_variables(Model *model, VariableVisitor *visit, void *context)
     for (size_t g = 0; g < model->graph_count; g++) {
         Graph *graph = model->graphs[g];
         for (size_t i = graph->operator_count; i-- > 0;) {
-            Operator *op = graph->operators[MIN(i, graph->operator_count - 1)];
+            Operator *op = graph->operators[i];
             size_t callee = (size_t)op->options.subgraphs[0];
             if (op->code != OP_CALL_ONCE || !callee || callee == g || callee >= model->graph_count)
                 continue;

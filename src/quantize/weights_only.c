@@ -16,9 +16,10 @@ static bool is_float_constant(const Tensor *tensor) {
     return tensor && tensor->data && tensor->type == TARE_FLOAT32;
 }
 
-/* Whether the runtimes multiply the layer's int8 weights by its inputs, quantized on the fly. */
+/* Whether the runtime is to quantize the layer's inputs as they come. LiteRT could for a depthwise
+ * layer, but that rounds weak channels away, and XNNPACK takes only the float form. */
 static bool has_dynamic_kernel(const Operator *op, const Linear *layer) {
-    return op->code != OP_TRANSPOSE_CONV && (layer->groups == 1 || layer->outputs_last);
+    return op->code != OP_TRANSPOSE_CONV && !layer->outputs_last && layer->groups == 1;
 }
 
 static bool widen_before(Graph *graph, const Operator *op, Tensor *codes, Tensor **reals) {
@@ -36,8 +37,7 @@ static bool quantize_layer(const TareRecipe *recipe, Graph *graph, Operator *op,
     const Backend *backend;
     if (tensor_elements(layer.weights) < LEAST_DYNAMIC_WEIGHTS) return true;
     Tensor **weights = &stored[layer.weights->index];
-    /* The dynamic depthwise kernel takes nothing but a scale for each channel. */
-    bool per_channel = takes_channel_scales(recipe, op) || layer.outputs_last;
+    bool per_channel = takes_channel_scales(recipe, op);
     if (!*weights || (*weights)->quantization.axis != layer.rule->channel_axis) {
         float *scales;
         int8_t *codes;

@@ -49,6 +49,21 @@ def test_a_variable_is_calibrated_as_a_stream(tmp_path, arguments, runtime, stor
     assert result.sqnr([net.samples(60)[0] + 1], runtime) > 28
 
 
+def test_a_ring_buffer_and_a_scalar(tmp_path):
+    net = Network()
+    initialize(net, ring=np.zeros([1, 12]), level=0.0)
+    ring, level, x = handle(net, "ring"), handle(net, "level"), net.input([1, 4])
+    window = net.concatenate([step(net, "READ_VARIABLE", [ring], [1, 12]), x])
+    kept = step(net, "SLICE", [window, net.constant([0, 4]), net.constant([1, 12])], [1, 12])
+    net.op("ASSIGN_VARIABLE", [ring, kept], [])
+    y = net.dense(net.binary("SUB", window, step(net, "READ_VARIABLE", [level], [])), 4)
+    mean = step(net, "MEAN", [x, net.constant([0, 1])], [], table=options("Reducer"))
+    net.op("ASSIGN_VARIABLE", [level, mean], [])
+    result = Trial(tmp_path, net.build([y]), net.samples(200)).quantize("--target", "micro")
+    assert "QUANTIZE" not in [kind for kind, _, _ in result.operators()]
+    assert result.sqnr(net.samples(40), runtimes.micro) > 30
+
+
 def recurrent(turns, gain=1.0):
     """state = tanh(W * state + x[i]), and list = list[:i] + state + list[i + 1:]."""
     net, width = Network(), 32

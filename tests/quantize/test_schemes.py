@@ -35,7 +35,8 @@ def test_16x8(tmp_path, net):
 
 def test_dynamic(tmp_path, net):
     result = Trial(tmp_path, net.build([net.output])).quantize("--scheme", "dynamic")
-    assert set(layer_types(result)) == {("float32", "int8", "float32")}
+    assert [weights for _, weights, _ in layer_types(result)] == ["int8", "float32", "int8", "int8"]
+    assert len(result.operators("DEQUANTIZE")) == 1
     for runtime in (runtimes.xnnpack, runtimes.optimized):
         assert result.sqnr(net.samples(16), runtime) > 30
 

@@ -48,10 +48,12 @@ def _litert(model, samples, resolver):
     interpreter.allocate_tensors()
     results = []
     for sample in samples:
-        for port, value in zip(interpreter.get_input_details(), sample, strict=True):
-            if value.size != port["shape"].prod():
-                interpreter.resize_tensor_input(port["index"], value.shape, strict=True)
-                interpreter.allocate_tensors()
+        pairs = zip(interpreter.get_input_details(), sample, strict=True)
+        resized = [(port, value) for port, value in pairs if value.size != port["shape"].prod()]
+        for port, value in resized:
+            interpreter.resize_tensor_input(port["index"], value.shape, strict=True)
+        if resized:
+            interpreter.allocate_tensors()
         for port, value in zip(interpreter.get_input_details(), sample, strict=True):
             interpreter.set_tensor(port["index"], value.reshape(port["shape"]))
         interpreter.invoke()

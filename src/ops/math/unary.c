@@ -141,7 +141,7 @@ static const OpDescriptor descriptors[] = {
     {UNARY(TANH), .quantization = {SCALES_FIXED, true, {1.F / 128, 0}}, .versions = {1, 2, 3}},
     {UNARY(ELU), .quantization = {SCALES_FREE}},
     /* TensorFlow 2.19 has no int16 GELU. */
-    {UNARY(GELU), .quantization = {SCALES_FREE}, .versions = {1, 2, 2, as_int8_for_uint8}},
+    {UNARY(GELU), .quantization = {SCALES_FREE}, .versions = {1, 2, 1, as_int8_for_uint8}},
     {UNARY(ABS), .quantization = {SCALES_FREE, true}, .versions = {1, 2, 3, abs_version}},
     {UNARY(EXP), .quantization = {SCALES_FREE, true}, .versions = {1, 2, 2}},
     {UNARY(LOG), .quantization = {SCALES_FREE, true}, .versions = {1, 2, 2}},
