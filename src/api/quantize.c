@@ -48,6 +48,7 @@ static bool fill_order(const Order *order, TareReport *report) {
     account->size = file.size;
     report->result = account;
     if (!output) return model_adopt(&arena, file, order->quantized);
+    TRY(account->path = arena_format(&report->arena, "%s", order->path));
     return output_append(output, file.data, file.size) && job_confirm(order->request.monitor) &&
            output_commit(output);
 }

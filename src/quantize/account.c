@@ -1,7 +1,7 @@
 #include "quantize/account.h"
 
 #include "ops/descriptor.h"
-#include "quantize/alternatives.h"
+#include "quantize/jury.h"
 #include "quantize/lower/lower.h"
 #include "quantize/precision.h"
 #include "quantize/promote.h"
@@ -12,11 +12,12 @@ static bool keep_text(Arena *arena, const char *text, const char **copy) {
     return (*copy = arena_format(arena, "%s", text)) != NULL;
 }
 
-bool account_for_proof(Arena *arena, const Subject *subject, const Outputs *outputs,
+bool account_for_proof(Arena *arena, const Subject *subject, const Baseline *baseline,
                        const Score *scores, GraphAccount *account) {
+    const Outputs *outputs = baseline->outputs;
     account->sample_count = subject->usable.count;
-    account->proof_count = subject->held_out.count;
-    account->proof_is_held_out = subject->held_out.count < subject->usable.count;
+    account->proof_count = baseline->count;
+    account->proof_is_held_out = baseline->count < subject->usable.count;
     for (size_t i = 0; i < outputs->count; i++) {
         OutputAccount output = {NULL, outputs->judged[i].is_part, scores[i]};
         TRY(keep_text(arena, outputs->judged[i].name, &output.name));
@@ -29,8 +30,9 @@ static bool account_for_group(const Subject *subject, const Study *study, const 
                               Verdict verdict, GroupAccount *group) {
     SCOPED_ARENA(scratch);
     Score *scores;
-    TRY(ALLOCATE(&scratch, scores, study->outputs.count));
-    TRY(score_on_verdict(subject, study, attempt->model, verdict, scores, &group->count));
+    Baseline jury;
+    TRY(jury_of_verdict(&scratch, subject, study, verdict, &jury, &group->count));
+    TRY(jury_scores(&scratch, subject, &jury, attempt->model, &scores));
     size_t worst = score_worst(&study->outputs, scores);
     group->sqnr = worst < study->outputs.count ? scores[worst].sqnr : NAN;
     return true;
@@ -127,7 +129,7 @@ bool account_for_attempt(Arena *arena, const Subject *subject, const Study *stud
                          const Draft *asked, const Attempt *attempt, GraphAccount *account) {
     TRY(list_departures(arena, subject, asked, &attempt->draft, account));
     if (!study) return true;
-    return account_for_proof(arena, subject, &study->outputs, attempt->scores, account) &&
+    return account_for_proof(arena, subject, &study->baseline, attempt->scores, account) &&
            list_skipped(arena, subject, study, account) &&
            account_for_group(subject, study, attempt, SAMPLE_OUTLYING, &account->outliers) &&
            account_for_group(subject, study, attempt, SAMPLE_LOUD, &account->loud) &&

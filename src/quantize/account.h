@@ -53,12 +53,13 @@ typedef struct {
     TareType input_type, output_type;
     bool is_fast;
     size_t source_size, size;
+    const char *path; /* or NULL */
     GraphAccount *graphs;
     size_t graph_count;
 } Account;
 
 /* Records the samples and the proof. */
-bool account_for_proof(Arena *arena, const Subject *subject, const Outputs *outputs,
+bool account_for_proof(Arena *arena, const Subject *subject, const Baseline *baseline,
                        const Score *scores, GraphAccount *account) MUST_CHECK;
 
 /* Records the rest. `asked` is the draft before any promotion. */

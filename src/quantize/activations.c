@@ -5,6 +5,7 @@
 #include "quantize/callees.h"
 #include "quantize/gate.h"
 #include "quantize/joins.h"
+#include "quantize/jury.h"
 #include "quantize/learned.h"
 #include "quantize/rewrite/rewrite.h"
 
@@ -16,6 +17,20 @@ static bool prepare(Arena *arena, Subject *subject) {
     TRY(settle_copy(arena, subject->graph, &runnable));
     subject->runnable = runnable;
     return true;
+}
+
+/* Fast effort proves on so few samples that a figure near the bar may be chance. */
+static bool widen_close_proof(Arena *arena, const Subject *subject, Study *study,
+                              Attempt *attempt) {
+    enum { CLOSE_DECIBELS = 8, WIDE_PROOF = 64 };
+    TareRecipe stricter = *subject->recipe;
+    stricter.min_sqnr += CLOSE_DECIBELS;
+    if (gate_failure(&stricter, &study->outputs, attempt->scores) == study->outputs.count)
+        return true;
+    Baseline jury;
+    TRY(jury_of_usable(arena, subject, study, WIDE_PROOF, &jury));
+    study->baseline = jury;
+    return jury_scores(attempt->arena, subject, &jury, attempt->model, &attempt->scores);
 }
 
 bool quantize_activations(Arena *arena, Subject *subject, Arena *account_arena,
@@ -38,7 +53,8 @@ bool quantize_activations(Arena *arena, Subject *subject, Arena *account_arena,
     TRY(study_subject(arena, subject, &study) && draft_ranges(subject, &study, &draft));
     TRY(make_attempt(arena, subject, &study, &draft, &attempt));
     TRY(try_covering_loud_samples(arena, subject, &study, &draft, &attempt));
-    if (!recipe->is_fast) TRY(try_without_passes(arena, subject, &study, &draft, &attempt));
+    TRY(recipe->is_fast ? widen_close_proof(arena, subject, &study, &attempt)
+                        : try_without_passes(arena, subject, &study, &draft, &attempt));
     size_t failed = gate_failure(recipe, &study.outputs, attempt.scores);
     if (failed < study.outputs.count && recipe->is_fast) {
         const char *failure =

@@ -1,48 +1,14 @@
 #include "quantize/alternatives.h"
 
 #include "quantize/equalize/costs.h"
+#include "quantize/jury.h"
 
-/* The proof has few samples, so a smaller difference in loss may be chance. */
+/* A few samples often carry most of the error, so a smaller difference in loss may be chance. */
 static const double CLEARLY_WORSE = 1.5;
 
-enum { MOST_SCORED = 8 };
-
-bool score_on_verdict(const Subject *subject, const Study *study, const Model *model,
-                      Verdict verdict, Score *scores, size_t *count) {
-    SCOPED_ARENA(scratch);
-    SampleList samples;
-    Baseline baseline;
-    TRY(list_samples(&scratch, subject, study->verdicts, verdict, &samples));
-    *count = samples.count;
-    return !samples.count ||
-           (baseline_record(&scratch, subject->runnable, &study->outputs, NULL, subject->feed,
-                            samples.items, MIN(samples.count, MOST_SCORED), subject->job,
-                            &baseline) &&
-            fidelity_measure(&baseline, model, subject->job, scores));
-}
-
-/* The geometric mean of the outputs' noise over their signal, on all samples as they are mixed.
- * Also gives the same for the quiet ones alone. */
-static bool mixed_loss(const Subject *subject, const Study *study, const Attempt *attempt,
-                       double *mixed, double *quiet_alone) {
-    SCOPED_ARENA(scratch);
-    const Outputs *outputs = &study->outputs;
-    Score *loud;
-    size_t loud_count;
-    TRY(ALLOCATE(&scratch, loud, outputs->count));
-    TRY(score_on_verdict(subject, study, attempt->model, SAMPLE_LOUD, loud, &loud_count));
-    double weight = (double)loud_count / (double)subject->usable.count;
-    *mixed = *quiet_alone = 1;
-    for (size_t i = 0; i < outputs->tensors.count; i++) {
-        const Score *quiet = &attempt->scores[outputs->wholes[i]],
-                    *rare = &loud[outputs->wholes[i]];
-        double decibels_mixed =
-            decibels(quiet->signal + weight * rare->signal, quiet->noise + weight * rare->noise);
-        *mixed *= pow(10, -decibels_mixed / 10 / (double)outputs->tensors.count);
-        *quiet_alone *=
-            pow(10, -decibels(quiet->signal, quiet->noise) / 10 / (double)outputs->tensors.count);
-    }
-    return true;
+static bool call_jury(Arena *arena, const Subject *subject, const Study *study, Baseline *jury) {
+    size_t more = subject_affordable_samples(subject, subject->held_out.count, 0.5);
+    return jury_of_usable(arena, subject, study, subject->held_out.count + more, jury);
 }
 
 static void keep_one(Attempt *attempt, Attempt other, bool takes_other) {
@@ -50,20 +16,55 @@ static void keep_one(Attempt *attempt, Attempt other, bool takes_other) {
     if (takes_other) *attempt = other;
 }
 
+typedef struct {
+    Baseline quiet, loud;
+    double loud_weight; /* how many loud samples there are for each quiet one */
+} Mixture;
+
+/* Geometric means of the outputs' noise over their signal. */
+typedef struct {
+    double mixed, quiet_alone;
+} Losses;
+
+static bool measure_mixture(const Subject *subject, const Mixture *mixture, const Model *model,
+                            Losses *losses) {
+    SCOPED_ARENA(scratch);
+    const Outputs *outputs = mixture->quiet.outputs;
+    Score *quiets, *louds;
+    TRY(jury_scores(&scratch, subject, &mixture->quiet, model, &quiets));
+    TRY(jury_scores(&scratch, subject, &mixture->loud, model, &louds));
+    double weight = mixture->loud_weight, mixed = 0, alone = 0;
+    for (size_t i = 0; i < outputs->tensors.count; i++) {
+        const Score *quiet = &quiets[outputs->wholes[i]], *loud = &louds[outputs->wholes[i]];
+        mixed +=
+            decibels(quiet->signal + weight * loud->signal, quiet->noise + weight * loud->noise);
+        alone += decibels(quiet->signal, quiet->noise);
+    }
+    double divisor = -10.0 * (double)outputs->tensors.count;
+    *losses = (Losses){pow(10, mixed / divisor), pow(10, alone / divisor)};
+    return true;
+}
+
 bool try_covering_loud_samples(Arena *arena, Subject *subject, Study *study, Draft *draft,
                                Attempt *attempt) {
-    double saturating, quiet_alone, covering;
     if (!study->with_loud) return true;
-    TRY(mixed_loss(subject, study, attempt, &saturating, &quiet_alone));
-    if (saturating < CLEARLY_WORSE * quiet_alone) return true;
+    SCOPED_ARENA(scratch);
+    Mixture mixture;
+    Losses saturating, covering;
+    size_t loud_count;
+    TRY(call_jury(&scratch, subject, study, &mixture.quiet));
+    TRY(jury_of_verdict(&scratch, subject, study, SAMPLE_LOUD, &mixture.loud, &loud_count));
+    mixture.loud_weight = (double)loud_count / (double)subject->usable.count;
+    TRY(measure_mixture(subject, &mixture, attempt->model, &saturating));
+    if (saturating.mixed < CLEARLY_WORSE * saturating.quiet_alone) return true;
     Study wide = *study;
     Draft wide_draft;
     Attempt other;
     wide.reach = *study->with_loud;
     TRY(draft_precisions(subject, &wide_draft) && draft_ranges(subject, &wide, &wide_draft));
     TRY(make_attempt(arena, subject, &wide, &wide_draft, &other));
-    TRY(mixed_loss(subject, &wide, &other, &covering, &quiet_alone));
-    bool covers = covering < CLEARLY_WORSE * saturating;
+    TRY(measure_mixture(subject, &mixture, other.model, &covering));
+    bool covers = covering.mixed < CLEARLY_WORSE * saturating.mixed;
     keep_one(attempt, other, covers);
     if (!covers) return true;
     *study = wide;
@@ -71,6 +72,27 @@ bool try_covering_loud_samples(Arena *arena, Subject *subject, Study *study, Dra
     for (size_t sample = 0; sample < feed_count(subject->feed); sample++)
         if (study->verdicts[sample] == SAMPLE_LOUD) study->verdicts[sample] = SAMPLE_USABLE;
     return drop_skipped_samples(arena, subject, study->verdicts);
+}
+
+static bool is_clearly_worse(double loss, double other) {
+    return !(loss <= CLEARLY_WORSE * other) && !isnan(other);
+}
+
+static bool jury_prefers_plain(const Subject *subject, const Study *study, const Attempt *attempt,
+                               Attempt *plain, bool *prefers) {
+    SCOPED_ARENA(scratch);
+    Baseline jury;
+    Score *scores, *plain_scores;
+    TRY(call_jury(&scratch, subject, study, &jury));
+    TRY(jury_scores(&scratch, subject, &jury, attempt->model, &scores));
+    TRY(jury_scores(&scratch, subject, &jury, plain->model, &plain_scores));
+    /* Every sample counts toward the ranges, so plain ones clip nothing here. */
+    double unseen = 0;
+    if (recipe_runs(subject->recipe, PASS_RANGES))
+        TRY(predict_clipping_loss(subject, study, &plain->draft, &unseen));
+    *prefers = is_clearly_worse(score_loss(&study->outputs, scores),
+                                score_loss(&study->outputs, plain_scores) + unseen);
+    return true;
 }
 
 bool try_without_passes(Arena *arena, const Subject *subject, const Study *study,
@@ -81,11 +103,8 @@ bool try_without_passes(Arena *arena, const Subject *subject, const Study *study
     plain_recipe.is_fast = true;
     plain_subject.recipe = &plain_recipe;
     TRY(make_attempt(arena, &plain_subject, study, draft, &plain));
-    /* The proof's samples count toward the ranges, so plain ones clip nothing there. */
-    double unseen = 0;
-    if (attempt->loss > CLEARLY_WORSE * plain.loss && recipe_runs(subject->recipe, PASS_RANGES))
-        TRY(predict_clipping_loss(subject, study, &plain.draft, &unseen));
-    keep_one(attempt, plain,
-             !(attempt->loss <= CLEARLY_WORSE * (plain.loss + unseen)) && !isnan(plain.loss));
+    bool takes_plain = is_clearly_worse(attempt->loss, plain.loss);
+    if (takes_plain) TRY(jury_prefers_plain(subject, study, attempt, &plain, &takes_plain));
+    keep_one(attempt, plain, takes_plain);
     return true;
 }

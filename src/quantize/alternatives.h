@@ -12,8 +12,4 @@ bool try_covering_loud_samples(Arena *arena, Subject *subject, Study *study, Dra
 bool try_without_passes(Arena *arena, const Subject *subject, const Study *study,
                         const Draft *draft, Attempt *attempt) MUST_CHECK;
 
-/* Scores a model on the first few samples with that verdict. `count` says how many have it. */
-bool score_on_verdict(const Subject *subject, const Study *study, const Model *model,
-                      Verdict verdict, Score *scores, size_t *count) MUST_CHECK;
-
 #endif

@@ -1,10 +1,9 @@
 /* A recipe's options by name: the one parser behind the command, C and Python. */
-#include <locale.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/numbers.h"
 #include "base/pool.h"
+#include "data/number.h"
 #include "quantize/recipe.h"
 
 #define IO_TYPES "float|int8|uint8|int16"
@@ -39,12 +38,9 @@ static bool choose_io_type(const char *word, TareType *type) {
 }
 
 static bool parse_number(const char *text, double *number) {
-    char *end;
-    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
-    if (!plain) return FAIL(TARE_NO_MEMORY, "out of memory");
-    *number = strtod_l(text, &end, plain);
-    freelocale(plain);
-    REQUIRE(end != text && !*end && isfinite((float)*number), "\"%s\" is not a number", text);
+    const char *end = text;
+    REQUIRE(take_number(&end, number) && !*end && isfinite((float)*number),
+            "\"%s\" is not a number", text);
     return true;
 }
 

@@ -153,7 +153,7 @@ bool prove_weights_only(Subject *subject, const Model *quantized, Arena *account
     TRY(fidelity_measure(&baseline, quantized, subject->job, scores));
     size_t failed = gate_failure(subject->recipe, &outputs, scores);
     if (failed == outputs.count)
-        return account_for_proof(account_arena, subject, &outputs, scores, account);
+        return account_for_proof(account_arena, subject, &baseline, scores, account);
     const char *failure =
         describe_failure(&scratch, subject->recipe, &outputs.judged[failed], &scores[failed]);
     return failure && FAIL(TARE_REFUSED,

@@ -102,6 +102,7 @@ static void write_text(Text *out, const void *result) {
         if (graph->worst_layer_count) write_layers(out, graph);
         if (graph->departure_count) write_departures(out, graph);
     }
+    if (account->path) text_add(out, "\nWrote %s\n", account->path);
 }
 
 static json_t *output_json(const void *item) {

@@ -133,3 +133,15 @@ def test_missing_samples_and_quantized_models_are_explained(tmp_path, healthy):
     quantized = trial.quantize().model
     assert "--data" in Trial(tmp_path, trial.source).refusal()
     assert "already quantized" in Trial(tmp_path, quantized, trial.arrays).refusal()
+
+
+def test_fast_effort_proves_on_more_samples_near_the_bar(tmp_path):
+    net = Network()
+    trial = Trial(tmp_path, net.build([net.dense(net.input([1, 16]), 8)]), net.samples(200))
+
+    def proof(bar):
+        return json.loads(trial.quantize("--effort", "fast", "--min-sqnr", bar, "--json").stdout)
+
+    far = proof(10)
+    near = proof(far["outputs"][0]["sqnr_db"] - 5)
+    assert (far["proof_samples"], near["proof_samples"], near["effort"]) == (6, 64, "fast")

@@ -10,12 +10,14 @@ enum { SAMPLES_PER_OUTLIER = 20, LEAST_SAMPLES_TO_JUDGE = 8, MOST_NAMED = 20 };
 /* With fewer samples than this, none can be spared from fitting. */
 enum { LEAST_TO_HOLD_OUT = 10 };
 
-/* The proof keeps its samples and their float outputs in memory. */
-typedef struct {
-    size_t one_in, most, most_bytes;
-} ProofSize;
-static const ProofSize DEFAULT_PROOF = {6, 64, 256 << 20}, FAST_PROOF = {32, 8, 32 << 20};
-enum { LEAST_PROOF = 2 };
+enum {
+    LEAST_PROOF = 2,
+    SAMPLES_PER_PROOF = 6,
+    MOST_PROOF = 64,
+    SAMPLES_PER_FAST_PROOF = 32,
+    MOST_FAST_PROOF = 8
+};
+static const size_t KEPT_BYTES = (size_t)256 << 20, FAST_KEPT_BYTES = (size_t)32 << 20;
 
 typedef struct {
     const Subject *subject;
@@ -85,18 +87,22 @@ bool list_samples(Arena *arena, const Subject *subject, const uint8_t *verdicts,
     return true;
 }
 
-static size_t proof_count(const Subject *subject, size_t usable) {
+size_t most_samples_in_memory(const Subject *subject) {
     const Graph *graph = subject->runnable;
-    bool is_fast = subject->recipe->is_fast;
-    if (!is_fast && usable < LEAST_TO_HOLD_OUT) return usable;
-    ProofSize size = is_fast ? FAST_PROOF : DEFAULT_PROOF;
     size_t bytes = 1;
     for (size_t i = 0; i < graph->inputs.count; i++)
         bytes += tensor_bytes(graph->inputs.items[i]);
     for (size_t i = 0; i < graph->outputs.count; i++)
         bytes += tensor_bytes(graph->outputs.items[i]);
-    size_t count = MIN(usable / size.one_in, MIN(size.most, size.most_bytes / bytes));
-    return MIN(MAX(count, LEAST_PROOF), usable);
+    return MAX((subject->recipe->is_fast ? FAST_KEPT_BYTES : KEPT_BYTES) / bytes, LEAST_PROOF);
+}
+
+static size_t proof_count(const Subject *subject, size_t usable) {
+    bool is_fast = subject->recipe->is_fast;
+    if (!is_fast && usable < LEAST_TO_HOLD_OUT) return usable;
+    size_t count = is_fast ? CLAMP(usable / SAMPLES_PER_FAST_PROOF, LEAST_PROOF, MOST_FAST_PROOF)
+                           : CLAMP(usable / SAMPLES_PER_PROOF, LEAST_PROOF, MOST_PROOF);
+    return MIN(count, MIN(most_samples_in_memory(subject), usable));
 }
 
 bool deal_samples(Arena *arena, Subject *subject, const uint8_t *verdicts) {

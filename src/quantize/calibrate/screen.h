@@ -9,6 +9,9 @@ typedef enum { SAMPLE_USABLE, SAMPLE_BROKEN, SAMPLE_OUTLYING, SAMPLE_LOUD } Verd
 /* Marks the few samples whose values dwarf all the others', and those that are not finite. */
 bool screen_samples(const Subject *subject, uint8_t *verdicts) MUST_CHECK;
 
+/* How many may be kept with their float outputs. */
+size_t most_samples_in_memory(const Subject *subject);
+
 /* Fills the subject's lists from a verdict for each sample of its feed. Fails if none is usable. */
 bool deal_samples(Arena *arena, Subject *subject, const uint8_t *verdicts) MUST_CHECK;
 

@@ -211,13 +211,16 @@ bool predict_rounding_losses(Arena *arena, const Study *study, const Draft *draf
         const Choice *choice = &draft->choices[t];
         if (!is_real_activation(tensor) || choice->origin == NO_ORIGIN || choice->is_exact)
             continue;
-        const float *live = study->sensitivities[choice->origin].live_gradient2;
+        const Sensitivity *sensitivity = &study->sensitivities[choice->origin];
+        const float *live = sensitivity->live_gradient2;
         TareType type = coarsest_type(draft, tensor);
         if (!live || !type_is_code(type) || only_selects(tensor->producer)) continue;
         for (size_t c = 0; c < shape_channels(&tensor->shape); c++) {
             double step = range_span(choice->range) / step_count(type) /
                           (choice->gains ? choice->gains[c] : 1);
-            (*losses)[t] += live[c] * step * step / 12;
+            /* Values far under a step, as most of a softmax's are, lose no more than themselves. */
+            double mean = sensitivity->mean[c], power = mean * mean + sensitivity->variance[c];
+            (*losses)[t] += fmin(live[c] * step * step / 12, sensitivity->gradient2[c] * power);
         }
     }
     return true;
