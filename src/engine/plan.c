@@ -54,7 +54,7 @@ bool plan_create(Arena *arena, const Graph *graph, const PlanOptions *options, P
     }
     if (options->mode == PLAN_FUSED) TRY(plan_offer_borders(arena, plan));
     TRY(pool_for(options->pool, plan->stage_count, prepare_stage, plan));
-    if (options->mode == PLAN_FUSED) TRY(plan_fuse(arena, plan));
+    if (options->mode == PLAN_FUSED) TRY(plan_fuse(arena, plan) && plan_share_weights(plan));
     for (Stage *stage = plan->stages; stage < plan->stages + plan->stage_count; stage++) {
         reserve_scratch(plan, stage);
         stage->first_operand = plan->operand_count;

@@ -26,6 +26,9 @@ bool plan_offer_borders(Arena *arena, Plan *plan) MUST_CHECK;
 /* After that: merges stages, and leaves out those that nothing needs any more. */
 bool plan_fuse(Arena *arena, Plan *plan) MUST_CHECK;
 
+/* Finds each step's twin, if it has packed weights. */
+bool plan_share_weights(Plan *plan) MUST_CHECK;
+
 /* Sets the offsets and memory size, so that tensors which never exist together share memory. */
 bool plan_memory(Arena *arena, Plan *plan) MUST_CHECK;
 

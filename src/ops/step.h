@@ -51,6 +51,15 @@ static inline void call_notice(const Call *call, Notice notice) {
 /* Allocates nothing. Fails only on what values alone reveal, such as an index out of range. */
 typedef bool StepFunction(const void *parameters, const Call *call);
 
+/* The steps of an unrolled loop pack the same weights. A fused plan points them all to one copy,
+ * which then stays in cache. */
+typedef struct {
+    const void *source; /* in the model */
+    const uint8_t *memory;
+    size_t first, end;   /* the bytes of it that may be shared */
+    const uint8_t *twin; /* set by the plan: memory that is the same there; or NULL */
+} PackedWeights;
+
 /* Data that threads made stays with them: a step that reads it takes as many, if it has the parts.
  * So cheap steps are cut too, into parts of about this many elements. */
 enum { SMALLEST_PART = 256 };
@@ -66,9 +75,10 @@ typedef struct {
     bool is_view;         /* the output is input 0's bytes, so the engine may skip the step */
 
     /* For fused plans. */
-    Elementwise elementwise; /* if it has a kernel, all that the step does */
-    bool takes_followers;    /* it has one output, and calls call_finished */
-    bool takes_border;       /* it accepted the preparation's border */
+    Elementwise elementwise;       /* if it has a kernel, all that the step does */
+    PackedWeights *packed_weights; /* or NULL */
+    bool takes_followers;          /* it has one output, and calls call_finished */
+    bool takes_border;             /* it accepted the preparation's border */
 } Step;
 
 /* The pixels that a PAD operator puts around an image. */

@@ -45,10 +45,43 @@ def test_convolutions(scheme):
 @pytest.mark.parametrize("scheme", ["int8", "uint8"])
 def test_three_by_three_convolutions(scheme):
     m, runtime = start(scheme, 2)
-    for shape in [1, 4, 4, 8], [2, 7, 5, 9], [1, 9, 41, 16], [1, 30, 6, 33], [1, 5, 5, 260]:
+    shapes = [1, 4, 4, 8], [2, 7, 5, 9], [1, 9, 41, 16], [1, 30, 6, 33], [1, 5, 5, 260]
+    for shape in *shapes, [1, 14, 19, 70], [2, 3, 30, 24], [1, 7, 8, 227]:
         for same in True, False:
             m.output(m.convolution(m.input(shape), m.pick(CHANNELS), (3, 3), same=same))
     engines.assert_matches(runtime, *m.build())
+
+
+def test_three_by_three_convolutions_with_the_largest_sums():
+    """Winograd's tiles of 4 keep 26 bits, which 227 channels just fit."""
+    random = np.random.default_rng(0)
+    b, outputs, inputs = Builder(), [], []
+    table = options("Conv2D", strideW=1, strideH=1, padding=1)
+    for channels in 227, 228:
+        signs = random.integers(0, 2, (20, 3, 3, 1))
+        signs[0], signs[1] = 0, 1
+        weights = b.constant((signs * 255 - 128).repeat(channels, 3), np.int8, scale=1)
+        bias = b.constant(np.zeros(20), np.int32, scale=1)
+        x = b.input([1, 10, 14, channels], np.int8, scale=1)
+        y = b.tensor([1, 8, 12, 20], np.int8, scale=300_000)
+        outputs.append(b.op("CONV_2D", [x, weights, bias], y, table))
+        image = random.integers(0, 2, (1, 10, 14, 1))
+        image[:, :6, :6] = 0
+        inputs.append((image * 255 - 128).repeat(channels, 3).astype(np.int8))
+    engines.assert_matches(runtimes.micro, b.build(outputs), [inputs])
+
+
+def test_layers_that_share_weights_keep_their_own_bias_and_scales():
+    random = np.random.default_rng(0)
+    b, outputs, inputs = Builder(), [], []
+    weights = b.constant(random.integers(-127, 128, (70, 40)), np.int8, scale=0.01)
+    for rows, scale in (1, 0.5), (1, 0.7), (9, 0.4), (1, 0.6), (1, 1000), (9, 0.3), (9, 0.8):
+        x = b.input([rows, 40], np.int8, scale=0.1, zero_point=int(random.integers(-99, 99)))
+        bias = b.constant(random.integers(-9999, 9999, 70), np.int32, scale=0.001)
+        y = b.tensor([rows, 70], np.int8, scale=scale)
+        outputs.append(b.op("FULLY_CONNECTED", [x, weights, bias], y, options("FullyConnected")))
+        inputs.append(random.integers(-128, 128, (rows, 40), np.int8))
+    engines.assert_matches(runtimes.micro, b.build(outputs), [inputs])
 
 
 @pytest.mark.parametrize("scheme", ["int8", "uint8", "16x8"])

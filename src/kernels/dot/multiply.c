@@ -146,6 +146,11 @@ const MultiplyKernels KERNEL_TABLE(multiply_kernels) = {
     .deepest_wide_panel = VECTOR_REGISTERS == 32 ? SIZE_MAX
                           : HAS_BYTE_DOT         ? 8
                                                  : 128,
+#ifdef VECTOR_NEON
+    .shorts_cost = 2,
+#else
+    .shorts_cost = 1,
+#endif
     .has_byte_dot = HAS_BYTE_DOT,
     .dense[FORM_SHORTS] = {SHORTS(dense_shorts_1), SHORTS(dense_shorts_2), SHORTS(dense_shorts_4)},
     .depthwise[FORM_SHORTS] = {SHORTS(depthwise_shorts_1), SHORTS(depthwise_shorts_2)},

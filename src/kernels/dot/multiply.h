@@ -11,6 +11,7 @@ typedef struct {
     size_t lanes;
     /* In steps: past this a tile four vectors wide has too few rows to keep the CPU busy. */
     size_t deepest_wide_panel;
+    size_t shorts_cost;  /* the instructions that a dot product of shorts takes, to one of bytes */
     bool has_byte_dot;   /* otherwise bytes are slower than shorts, and no weight may be -128 */
     bool unsigned_bytes; /* staged bytes are code + 128 */
     /* A form that the CPU lacks is NULL throughout, and one that is seldom used ends at sums. */

@@ -6,6 +6,7 @@
 #include <math.h>
 
 #include "base/numbers.h"
+#include "kernels/progression.h"
 #include "ops/math/rescale.h"
 
 enum {
@@ -70,14 +71,15 @@ static bool round_factors(Search *search) {
 static bool find_close_pairs(Search *search) {
     const LinearForm form = search->nearest;
     const uint32_t mask = (1U << form.shift) - 1, width = 2 * (uint32_t)search->margin;
+    const int spare = 32 - form.shift;
+    if (width > mask) return false;
     for (int32_t a = INT8_MIN; a <= INT8_MAX; a++) {
-        uint32_t start = (uint32_t)(a * form.factors[0] + INT8_MIN * form.factors[1] + form.bias +
-                                    search->margin);
-        uint32_t sum = start, is_close = 0;
-        for (int b = 0; b < 256; b++, sum += (uint32_t)form.factors[1])
-            is_close |= (sum & mask) - width;
-        sum = start;
-        for (int32_t b = INT8_MIN; b <= INT8_MAX && is_close >> 31; b++) {
+        uint32_t sum = (uint32_t)(a * form.factors[0] + INT8_MIN * form.factors[1] + form.bias +
+                                  search->margin);
+        if (!progression_dips_under(sum << spare, (uint32_t)form.factors[1] << spare,
+                                    width << spare))
+            continue;
+        for (int32_t b = INT8_MIN; b <= INT8_MAX; b++) {
             if ((sum & mask) < width) {
                 if (search->close_count == MOST_CLOSE_PAIRS) return false;
                 Pair *pair = &search->close[search->close_count++];

@@ -131,7 +131,7 @@ static void find_shortcuts(OpCode code, const CodeKernels *kernels, CodeArithmet
 
 bool binary_arithmetic_of(const Operator *op, const Preparation *preparation,
                           CodeArithmetic *arithmetic) {
-    enum { WORTH_A_SEARCH = 512 }; /* elements */
+    enum { WORTH_A_SEARCH = 64 }; /* elements */
     TRY(describe_exactly(op, preparation, arithmetic));
     const Tensor *output = op->outputs.items[0];
     if (output->type == TARE_INT8 && tensor_elements(output) >= WORTH_A_SEARCH)

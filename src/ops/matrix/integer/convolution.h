@@ -75,8 +75,8 @@ typedef struct {
     ConvolutionTask task; /* less the taps that only ever read padding */
     const MultiplyKernels *multiplying;
     const FinishKernels *finishing;
-    const WinogradShortsKernels *winograd; /* NULL unless it is used */
-    const SlideKernels *sliding;           /* likewise */
+    const WinogradMethod *winograd; /* NULL unless it is used */
+    const SlideKernels *sliding;    /* likewise */
     bool depthwise;
     DotForm form;
 
@@ -97,7 +97,7 @@ typedef struct {
     size_t lane_bytes;                 /* of packed weights */
 
     Split split;
-    size_t parts, most_threads;
+    size_t parts, rows_in_part, most_threads;
     Workspace workspace;
 } Convolution;
 
@@ -128,6 +128,7 @@ typedef struct {
     const uint8_t *input, *packed;
     uint8_t *output, *scratch;
     size_t first_part, end_part;
+    const uint8_t *twin;  /* packed weights that equal these, but for the bias; or NULL */
     const Call *followed; /* told of finished outputs, which must be dense; or NULL */
 } ConvolutionCall;
 
@@ -147,6 +148,11 @@ static inline int32_t filter_weight(const FilterLayout *filter, const void *weig
 
 static inline size_t group_length(const Convolution *convolution) {
     return convolution->form == FORM_BYTES ? 4 : 2;
+}
+
+/* Blocks are cut into squares of outputs this long. */
+static inline size_t tile_side(const Convolution *convolution) {
+    return convolution->winograd ? convolution->winograd->side : 1;
 }
 
 static inline size_t lane_of(const Panel *panel, size_t lanes, size_t channel) {

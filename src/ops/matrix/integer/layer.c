@@ -17,6 +17,7 @@ typedef struct {
     const void *weights, *bias; /* those that are constants, until all is packed */
     Phase *phases;
     size_t phase_count;
+    PackedWeights shared; /* of the only phase */
 } LayerStep;
 
 static const uint8_t *pack_in_scratch(const LayerStep *layer, const Convolution *convolution,
@@ -41,7 +42,7 @@ static bool run_layer(const void *parameters, const Call *call) {
         convolution_run(convolution,
                         &(ConvolutionCall){call->inputs[layer->slots.data_slot], packed,
                                            call->outputs[0], call->scratch, call->first_part, end,
-                                           call->followers ? call : NULL});
+                                           layer->shared.twin, call->followers ? call : NULL});
     }
     return true;
 }
@@ -151,5 +152,12 @@ bool prepare_integer_layer(const Operator *op, const Layer *layer, const Prepara
         return add_transposed_phases(preparation, &task, own, step);
     step->takes_followers = true;
     step->takes_border = take_border(preparation, &task.window);
-    return ALLOCATE(preparation->arena, own->phases, 1) && add_phase(preparation, &task, own, step);
+    TRY(ALLOCATE(preparation->arena, own->phases, 1) && add_phase(preparation, &task, own, step));
+    if (!task.is_constant) return true;
+    const Convolution *convolution = &own->phases->convolution;
+    own->shared = (PackedWeights){layer->weights->data, own->phases->packed,
+                                  packed_weights_offset(convolution, 0),
+                                  packed_weights_offset(convolution, convolution->lanes)};
+    step->packed_weights = &own->shared;
+    return true;
 }

@@ -8,6 +8,7 @@ enum {
     FEW_PIXELS = 3, /* up to here, loading the weights is the limit */
     FIRST_CACHE_BUDGET = 16 << 10,
     SECOND_CACHE_BUDGET = 200 << 10,
+    FEWEST_TILES = 4,
     MOST_BLOCK_PIXELS = 256,
     DEPTHWISE_BLOCK_COLUMNS = 16,
     ALL_TILES = 24, /* pixels that fill tiles of any height */
@@ -67,16 +68,44 @@ static StagedAxis staged_axis(const WindowAxis *axis, size_t taps_in_group) {
     return (StagedAxis){taps, pitch, (size_t)axis->stride / pitch, spacing / pitch};
 }
 
-static bool suits_winograd(const Convolution *plan) {
+static bool is_plain_three_by_three(const Convolution *plan) {
     const ConvolutionTask *task = &plan->task;
     const StagedAxis plain = {3, 1, 1, 1};
-    size_t largest = task->codes.type == TARE_CODES_INT8 ? 128 : 255;
-    size_t largest_sum = WINOGRAD_TAPS * task->input_channels * largest * largest;
-    return plan->form == FORM_SHORTS && task->codes.type != TARE_CODES_INT16 && task->groups == 1 &&
-           task->is_constant && !memcmp(&plan->rows, &plain, sizeof plain) &&
-           !memcmp(&plan->columns, &plain, sizeof plain) && task->input_channels >= 8 &&
-           task->window.rows.output >= 4 && task->window.columns.output >= 4 &&
-           4 * largest_sum <= INT32_MAX;
+    return task->codes.type != TARE_CODES_INT16 && task->groups == 1 && task->is_constant &&
+           !memcmp(&plan->rows, &plain, sizeof plain) &&
+           !memcmp(&plan->columns, &plain, sizeof plain);
+}
+
+static bool stays_exact(const ConvolutionTask *task, const WinogradMethod *method) {
+    bool is_int8 = task->codes.type == TARE_CODES_INT8 && !task->filter.zero_point;
+    size_t largest = is_int8 ? 128 : 255;
+    return (is_int8 || method->side == 2) &&
+           WINOGRAD_TAPS * task->input_channels * largest * largest < 1U << (method->sum_bits - 1);
+}
+
+/* For one vector of output channels. With few tiles, fetching the weights is the limit. */
+static size_t winograd_cost(const Convolution *plan, const WinogradMethod *method) {
+    const Window *window = &plan->task.window;
+    size_t tiles = divide_up((size_t)window->rows.output, method->side) *
+                   divide_up((size_t)window->columns.output, method->side);
+    size_t steps = divide_up(plan->task.input_channels, 2) * plan->multiplying->shorts_cost;
+    size_t transforms = plan->multiplying->has_byte_dot ? 16 : 10;
+    return MAX(tiles, (size_t)FEWEST_TILES) * method->planes * (steps + transforms);
+}
+
+static void consider_winograd(Convolution *plan, const WinogradShortsKernels *kernels) {
+    if (!is_plain_three_by_three(plan)) return;
+    const ConvolutionTask *task = &plan->task;
+    size_t least = (size_t)task->window.rows.output * (size_t)task->window.columns.output * 3 *
+                   divide_up(3 * task->input_channels, group_length(plan));
+    if (plan->form == FORM_SHORTS) least *= plan->multiplying->shorts_cost;
+    for (const WinogradMethod *method = kernels->methods;
+         method < kernels->methods + WINOGRAD_METHODS; method++) {
+        if (!stays_exact(task, method) || winograd_cost(plan, method) >= least) continue;
+        least = winograd_cost(plan, method);
+        plan->winograd = method;
+        plan->form = FORM_SHORTS;
+    }
 }
 
 static bool suits_sliding(const Convolution *plan) {
@@ -99,7 +128,8 @@ static bool suits_wide_panels(const Convolution *plan) {
     size_t taps = plan->winograd ? 1 : plan->rows.taps * plan->columns.taps;
     size_t steps = taps * task->input_channels / task->groups / group_length(plan);
     return output_pixels(&task->window) <= FEW_PIXELS ||
-           (steps <= plan->multiplying->deepest_wide_panel && !plan->winograd);
+           (plan->winograd ? plan->multiplying->deepest_wide_panel == SIZE_MAX
+                           : steps <= plan->multiplying->deepest_wide_panel);
 }
 
 /* The widest panel that the channels left fill, but for part of a vector. */
@@ -146,12 +176,14 @@ static size_t block_pixels(const Convolution *plan) {
                    MIN(plan->columns.step, plan->columns.taps + 1);
     if (plan->sliding) return STRIP_VECTORS * plan->multiplying->lanes / plan->widest;
     if (plan->depthwise) return FIRST_CACHE_BUDGET / bytes;
-    if (plan->winograd) bytes = 4 * (bytes + plan->widest * GROUP_BYTES);
-    size_t weights = task->output_channels * task->input_channels / task->groups * GROUP_BYTES /
-                     group_length(plan) *
-                     (plan->winograd ? 16 : plan->rows.taps * plan->columns.taps);
+    size_t weights =
+        task->output_channels * task->input_channels / task->groups * GROUP_BYTES /
+        group_length(plan) *
+        (plan->winograd ? plan->winograd->planes : plan->rows.taps * plan->columns.taps);
+    if (plan->winograd)
+        return tile_side(plan) * tile_side(plan) * (weights > SECOND_CACHE_BUDGET ? 56 : 24);
     if (weights > SECOND_CACHE_BUDGET)
-        return CLAMP(SECOND_CACHE_BUDGET / bytes, plan->winograd ? 200U : 49U, MOST_BLOCK_PIXELS);
+        return CLAMP(SECOND_CACHE_BUDGET / bytes, 49U, MOST_BLOCK_PIXELS);
     return CLAMP(FIRST_CACHE_BUDGET / bytes, 48U, MOST_BLOCK_PIXELS);
 }
 
@@ -165,7 +197,7 @@ static size_t block_side(const StagedAxis *axis, size_t outputs, size_t wanted, 
 static void plan_blocks(Convolution *plan) {
     const Window *window = &plan->task.window;
     size_t pixels = block_pixels(plan), columns = (size_t)window->columns.output;
-    size_t multiple = plan->winograd ? 2 : 1, wanted = pixels / (plan->sliding ? 2 : multiple);
+    size_t multiple = tile_side(plan), wanted = pixels / (plan->sliding ? 2 : multiple);
     if (window->rows.output > 1 && plan->depthwise && !plan->sliding)
         wanted = DEPTHWISE_BLOCK_COLUMNS;
     bool is_long_row = window->rows.output == 1 && columns > wanted;
@@ -250,7 +282,7 @@ static bool plan_steps(Arena *arena, Convolution *plan) {
             }
         }
     }
-    if (plan->winograd) steps = steps / WINOGRAD_TAPS * WINOGRAD_PLANES;
+    if (plan->winograd) steps = steps / WINOGRAD_TAPS * plan->winograd->planes;
     plan->lane_bytes = steps * weight_halves(plan) * GROUP_BYTES;
     return true;
 }
@@ -261,8 +293,9 @@ static void plan_parts(Convolution *plan) {
     size_t pixels = output_pixels(&task->window);
     size_t rows = (size_t)task->window.batches * (size_t)task->window.rows.output;
     plan->split = rows > 1 ? SPLIT_ROWS : SPLIT_COLUMNS;
-    plan->parts = rows > 1 ? rows : divide_up(pixels, COLUMNS_IN_PART);
-    if (plan->winograd && task->window.batches == 1 && rows > 1) plan->parts = divide_up(rows, 2);
+    plan->rows_in_part = task->window.batches == 1 ? tile_side(plan) : 1;
+    plan->parts =
+        rows > 1 ? divide_up(rows, plan->rows_in_part) : divide_up(pixels, COLUMNS_IN_PART);
     size_t weights = plan->lanes * plan->lane_bytes;
     size_t activations = pixels * (task->input_channels + task->output_channels);
     bool is_heavy = weights > SECOND_CACHE_BUDGET && weights > 4 * activations;
@@ -293,10 +326,11 @@ static void plan_workspace(Convolution *plan) {
     space->sums = reserve(space, sums * sizeof(int32_t));
     if (plan->task.wide) space->totals = reserve(space, sums * sizeof(int64_t));
     if (!plan->winograd) return;
-    space->input_planes = reserve(
-        space, WINOGRAD_PLANES * plane_stride(pixels / 4 * plan->patch.staged_column_bytes));
+    size_t planes = plan->winograd->planes, tiles = pixels / tile_side(plan) / tile_side(plan);
+    space->input_planes =
+        reserve(space, planes * plane_stride(tiles * plan->patch.staged_column_bytes));
     space->output_planes =
-        reserve(space, WINOGRAD_PLANES * plane_stride(pixels / 4 * plan->widest * sizeof(int32_t)));
+        reserve(space, planes * plane_stride(tiles * plan->widest * sizeof(int32_t)));
 }
 
 bool convolution_plan(const Preparation *preparation, const ConvolutionTask *task,
@@ -313,7 +347,7 @@ bool convolution_plan(const Preparation *preparation, const ConvolutionTask *tas
     plan->form = choose_form(plan);
     plan->rows = staged_axis(&plan->task.window.rows, plan->depthwise ? group_length(plan) : 1);
     plan->columns = staged_axis(&plan->task.window.columns, 1);
-    if (suits_winograd(plan)) plan->winograd = DOT_KERNELS(winograd_shorts_kernels, backend);
+    consider_winograd(plan, DOT_KERNELS(winograd_shorts_kernels, backend));
     if (suits_sliding(plan)) plan->sliding = DOT_KERNELS(slide_kernels, backend);
     const StageKernels *staging = DOT_KERNELS(stage_kernels, backend);
     TRY(plan_panels(preparation->arena, plan, staging));

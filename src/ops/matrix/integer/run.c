@@ -26,6 +26,11 @@ static void count_up(uint32_t *list, size_t count, size_t first, size_t step) {
         memcpy(list + i, &values, sizeof values);
 }
 
+static size_t tile_count(const Walk *walk) {
+    size_t side = tile_side(walk->plan);
+    return divide_up(walk->rows, side) * divide_up(walk->columns, side);
+}
+
 static void list_pixels(Walk *walk, size_t rows, size_t columns) {
     if (rows == walk->rows && columns == walk->columns) return;
     walk->rows = rows;
@@ -40,8 +45,7 @@ static void list_pixels(Walk *walk, size_t rows, size_t columns) {
                  output->pixel_stride);
     }
     if (plan->winograd)
-        count_up(walk->sources, divide_up(rows, 2) * divide_up(columns, 2), 0,
-                 plan->patch.staged_column_bytes);
+        count_up(walk->sources, tile_count(walk), 0, plan->patch.staged_column_bytes);
 }
 
 /* How many staged columns from the image's column `left` on lie before its column `limit`. */
@@ -54,12 +58,12 @@ static size_t columns_before(const Convolution *plan, int64_t left, int64_t limi
 static void locate_block(Walk *walk, size_t batch, size_t row, size_t column) {
     const Convolution *plan = walk->plan;
     const Window *window = &plan->task.window;
-    size_t odd = plan->winograd ? 1 : 0; /* whole tiles are staged */
-    size_t columns = staged_length(&plan->columns, walk->columns + (walk->columns & odd));
+    size_t spare = tile_side(plan) - 1; /* whole tiles are staged */
+    size_t columns = staged_length(&plan->columns, (walk->columns + spare) & ~spare);
     int64_t left = window_source(&window->columns, (int32_t)column, 0);
     Patch *patch = walk->patch;
     patch->top = window_source(&window->rows, (int32_t)row, 0);
-    patch->rows = staged_length(&plan->rows, walk->rows + (walk->rows & odd));
+    patch->rows = staged_length(&plan->rows, (walk->rows + spare) & ~spare);
     patch->before = columns_before(plan, left, 0, columns);
     patch->columns = columns_before(plan, left, window->columns.input, columns) - patch->before;
     patch->after = columns - patch->before - patch->columns;
@@ -76,7 +80,8 @@ static inline void select_panel(const Walk *walk, const Panel *panel, Product *p
     const Convolution *plan = walk->plan;
     const ConvolutionCall *call = walk->call;
     product->staged = call->scratch + panel->staged_offset;
-    product->weights = call->packed + packed_weights_offset(plan, panel->lane);
+    product->weights =
+        (call->twin ? call->twin : call->packed) + packed_weights_offset(plan, panel->lane);
     product->bias = (const int32_t *)call->packed + panel->lane;
     product->scaling = &panel->scaling;
     product->output = walk->output + panel->channel * code_bytes(plan->task.codes.type);
@@ -123,7 +128,7 @@ static void run_winograd(const Walk *walk, Product whole) {
     const Convolution *plan = walk->plan;
     uint8_t *inputs = walk->call->scratch + plan->workspace.input_planes;
     uint8_t *outputs = walk->call->scratch + plan->workspace.output_planes;
-    size_t tiles = divide_up(walk->rows, 2) * divide_up(walk->columns, 2);
+    size_t tiles = tile_count(walk);
     size_t pixel_bytes = plan->patch.staged_column_bytes;
     WinogradBlock in = {walk->rows, walk->columns, plane_stride(tiles * pixel_bytes)}, out = in;
     plan->winograd->transform_input(&in, walk->patch->staged, plan->patch.staged_row_bytes,
@@ -136,7 +141,7 @@ static void run_winograd(const Walk *walk, Product whole) {
         product.pixels = tiles;
         product.steps = plan->steps / WINOGRAD_TAPS;
         product.bias = (const int32_t *)plan->zeros;
-        for (size_t plane = 0; plane < WINOGRAD_PLANES; plane++) {
+        for (size_t plane = 0; plane < plan->winograd->planes; plane++) {
             product.staged = inputs + plane * in.plane_bytes;
             product.weights = (const uint32_t *)whole.weights + plane * product.steps * width;
             product.sums = outputs + plane * out.plane_bytes;
@@ -235,7 +240,7 @@ void convolution_run(const Convolution *plan, const ConvolutionCall *call) {
                  .targets = (uint32_t *)(call->scratch + plan->workspace.targets),
                  .patch = &patch};
     size_t height = (size_t)window->rows.output, all_rows = (size_t)window->batches * height;
-    Range rows = share_of(plan, call, SPLIT_ROWS, all_rows, plan->parts < all_rows ? 2 : 1);
+    Range rows = share_of(plan, call, SPLIT_ROWS, all_rows, plan->rows_in_part);
     Range columns =
         share_of(plan, call, SPLIT_COLUMNS, (size_t)window->columns.output, COLUMNS_IN_PART);
     for (size_t batch = rows.first < height ? 0 : rows.first / height, top;

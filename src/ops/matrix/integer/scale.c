@@ -11,6 +11,7 @@
 
 #include "base/numbers.h"
 #include "graph/values.h"
+#include "kernels/progression.h"
 #include "ops/matrix/integer/convolution.h"
 
 enum {
@@ -27,20 +28,14 @@ typedef struct {
     bool is_two_sided;
 } FloatScale;
 
-/* Whether any sum x, for any of 256 steps k, has x * mantissa + rest near k * 2^shift. */
+/* Whether any sum x, for any of 256 steps k, may have x * mantissa + rest near k * 2^shift. The
+ * search counts in 2^-32 of the mantissa, and each step's rounding adds up to less than DRIFT. */
 static bool comes_near_a_step(int64_t mantissa, int64_t rest, int shift) {
-    typedef int32_t Four __attribute__((vector_size(16)));
-    int64_t modulus = llabs(mantissa), step = (INT64_C(1) << shift) % modulus;
-    Four distances, near = {0};
-    for (int k = 0; k < 4; k++)
-        distances[k] = (int32_t)((k * step - rest + TERM_ERROR + 4 * modulus) % modulus);
-    int32_t back = (int32_t)(modulus - 4 * step % modulus);
-    for (int k = 0; k <= LARGEST_CODE; k += 4) {
-        near |= distances <= 2 * TERM_ERROR;
-        distances -= back;
-        distances += (distances >> 31) & (int32_t)modulus;
-    }
-    return near[0] | near[1] | near[2] | near[3];
+    enum { DRIFT = 140 };
+    double unit = 0x1p32 / fabs((double)mantissa), reach = TERM_ERROR * unit + DRIFT;
+    int64_t step = (int64_t)((double)(INT64_C(1) << shift) * unit + 0.5);
+    int64_t start = (int64_t)(reach - (double)rest * unit);
+    return progression_dips_under((uint32_t)start, (uint32_t)step, (uint32_t)(2 * reach) + 1);
 }
 
 static int32_t exact_code(const OutputCodes *codes, TareMultiplier multiplier, int64_t sum) {
