@@ -5,6 +5,7 @@
 #include "tare/tare.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
 
 enum { PIXELS = 28 * 28, CLASSES = 10, IMAGES = 12, WORKERS = 4 };
@@ -134,16 +135,57 @@ TEST(threads_share_a_float_model) {
     tare_model_free(model);
 }
 
-TEST(threads_share_an_integer_model) {
+static TareModel *quantize_demo(void) {
     TareModel *model = load_demo(), *quantized = NULL;
     TareSamples *samples = NULL;
     assert_int_equal(tare_samples_from_path(DEMO_FOLDER "/calibration.npz", NULL, &samples),
                      TARE_OK);
     assert_int_equal(tare_quantize(model, samples, NULL, NULL, &quantized, NULL), TARE_OK);
-    assert_threads_agree(quantized);
     tare_samples_free(samples);
-    tare_model_free(quantized);
     tare_model_free(model);
+    return quantized;
+}
+
+TEST(threads_share_an_integer_model) {
+    TareModel *model = quantize_demo();
+    assert_threads_agree(model);
+    tare_model_free(model);
+}
+
+/* Every sanitizer defines this. */
+int install_allocation_hooks(
+    void (*allocated)(const volatile void *, size_t),
+    void (*freed)(const volatile void *)) __asm__("__sanitizer_install_malloc_and_free_hooks")
+    __attribute__((weak));
+
+static atomic_size_t allocations;
+
+static void count_allocation(const volatile void *memory __attribute__((unused)),
+                             size_t size __attribute__((unused))) {
+    allocations++;
+}
+
+static void ignore_release(const volatile void *memory __attribute__((unused))) {}
+
+TEST(an_inference_allocates_nothing) {
+    if (!install_allocation_hooks) {
+        skip();
+        return;
+    }
+    TareModel *models[] = {load_demo(), quantize_demo()};
+    assert_true(install_allocation_hooks(count_allocation, ignore_release));
+    for (size_t i = 0; i < 2; i++) {
+        TareEngine *engine = NULL;
+        allocations = 0;
+        assert_int_equal(tare_engine_create(models[i], &(TareEngineOptions){.threads = 1}, &engine),
+                         TARE_OK);
+        assert_true(allocations > 0);
+        allocations = 0;
+        assert_int_equal(tare_engine_run(engine), TARE_OK);
+        assert_int_equal(allocations, 0);
+        tare_engine_free(engine);
+        tare_model_free(models[i]);
+    }
 }
 
 static void assert_run_gives(const TareModel *model, TareSamples *samples, const float *scores) {
@@ -184,6 +226,7 @@ int main(void) {
         cmocka_unit_test(bad_options_are_refused),
         cmocka_unit_test(threads_share_a_float_model),
         cmocka_unit_test(threads_share_an_integer_model),
+        cmocka_unit_test(an_inference_allocates_nothing),
         cmocka_unit_test(a_run_on_arrays_equals_the_engine),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

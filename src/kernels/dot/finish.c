@@ -3,9 +3,6 @@
 #include "base/numbers.h"
 #include "kernels/dot/byte_ending.h"
 
-typedef int64_t Totals __attribute__((vector_size(2 * VECTOR_BYTES), aligned(VECTOR_BYTES)));
-typedef uint64_t WrappingTotals __attribute__((vector_size(2 * VECTOR_BYTES)));
-
 /* Two short loops beat one whose chain of instructions outgrows the CPU's queues. */
 ALWAYS_INLINE void finish_bytes(const Product *given, int vectors, Ending ending) {
     const Product product = *given;
@@ -64,31 +61,72 @@ static void finish_general(const Product *given) {
     }
 }
 
-/* tare_multiply_wide in each lane. */
-static void finish_wide(const Product *given) {
+typedef uint64_t Longs __attribute__((vector_size(VECTOR_BYTES)));
+
+/* The even and the odd lanes of a vector, in 64 bits that wrap. */
+typedef struct {
+    Longs halves[2];
+} Totals;
+
+ALWAYS_INLINE Longs half_of(Ints vector, int half) {
+    return half ? (Longs)vector >> 32 : (Longs)vector & UINT32_MAX;
+}
+
+ALWAYS_INLINE Longs signed_half_of(Ints vector, int half) {
+    return half_of(vector ^ INT32_MIN, half) - (UINT64_C(1) << 31);
+}
+
+/* tare_multiply_wide in each lane. Few CPUs shift 64 bits with their sign, so 2^63 is added before
+ * the shift, and its remains are taken off after. */
+typedef struct {
+    Longs factor[2], shift[2], start[2];
+    Ints remains;
+} WideScale;
+
+ALWAYS_INLINE Ints join_halves(Longs even, Longs odd) {
+    return (Ints)((even & UINT32_MAX) | odd << 32);
+}
+
+ALWAYS_INLINE WideScale wide_scale(const Scaling *scaling, const int64_t *bias, size_t channel) {
+    Ints reduced = ((ints_load(scaling->mantissas + channel) >> 15) + 1) >> 1;
+    const Longs one = (Longs){0} + 1, top = one << 63;
+    WideScale scale;
+    UNROLLED for (int half = 0; half < 2; half++) {
+        Longs own = {0};
+        UNROLLED for (int i = 0; i < LANES / 2; i++) own[i] =
+            (uint64_t)bias[channel + (size_t)(2 * i + half)];
+        scale.factor[half] = signed_half_of(ints_min(reduced, ints_splat(INT16_MAX)), half);
+        scale.shift[half] = half_of(15 - ints_load(scaling->exponents + channel), half);
+        scale.start[half] = own * scale.factor[half] + (one << (scale.shift[half] - 1)) + top;
+    }
+    scale.remains = join_halves(top >> scale.shift[0], top >> scale.shift[1]);
+    return scale;
+}
+
+static void finish_wide(const Product *given, const int64_t *bias, const void *totals) {
     const Product product = *given;
     const Scaling scaling = *product.scaling;
     for (size_t channel = 0; channel < scaling.channels; channel += LANES) {
-        Ints reduced = ((ints_load(scaling.mantissas + channel) >> 15) + 1) >> 1;
-        WrappingTotals factor =
-            __builtin_convertvector(ints_min(reduced, ints_splat(INT16_MAX)), WrappingTotals);
-        Totals shift = __builtin_convertvector(15 - ints_load(scaling.exponents + channel), Totals);
-        WrappingTotals half = (WrappingTotals)(((Totals){0} + 1) << (shift - 1));
-        const Totals *totals = (const Totals *)product.sums + channel / LANES;
+        const WideScale scale = wide_scale(&scaling, bias, channel);
         for (size_t pixel = 0; pixel < product.pixels; pixel++) {
-            WrappingTotals value = (WrappingTotals)totals[pixel * scaling.vectors] * factor;
+            size_t at = pixel * scaling.vectors + channel / LANES;
+            Longs results[2];
+            UNROLLED for (int half = 0; half < 2; half++) {
+                Longs sum = signed_half_of(((const Ints *)product.sums)[at], half);
+                if (totals) sum += ((const Totals *)totals)[at].halves[half];
+                results[half] = (sum * scale.factor[half] + scale.start[half]) >> scale.shift[half];
+            }
             store_scaled(&product, &scaling, pixel, channel,
-                         __builtin_convertvector((Totals)(value + half) >> shift, Ints));
+                         (Ints)((Words)join_halves(results[0], results[1]) - (Words)scale.remains));
         }
     }
 }
 
-static void add_to_totals(int64_t *totals, const int32_t *sums, size_t count, int shift) {
-    for (size_t i = 0; i < count; i += LANES) {
-        Totals *to = (Totals *)(totals + i);
-        WrappingTotals more = __builtin_convertvector(ints_load(sums + i), WrappingTotals);
-        *to = (Totals)((WrappingTotals)*to + (more << shift));
-    }
+static void add_to_totals(void *totals, const int32_t *sums, size_t count, int shift) {
+    Totals *to = totals;
+    for (size_t i = 0; i < count; i += LANES, to++)
+        UNROLLED for (int half = 0; half < 2; half++) to->halves[half] +=
+            signed_half_of(ints_load(sums + i), half) << shift;
 }
 
 const FinishKernels KERNEL_TABLE(finish_kernels) = {

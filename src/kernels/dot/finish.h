@@ -15,10 +15,12 @@ typedef struct {
 
     ProductFunction *bytes[PANEL_SIZES][ENDING_COUNT]; /* NULL for END_AT_SUMS */
     ProductFunction *general;
-    ProductFunction *wide; /* for 64-bit sums */
 
-    /* totals[i] += sums[i] * 2^shift, over whole vectors. */
-    void (*add_to_totals)(int64_t *totals, const int32_t *sums, size_t count, int shift);
+    /* For sums of 64 bits, which are the bias, the product's sums, and `totals` unless it is NULL.
+     * Totals take twice the room of sums, in an order of their own. */
+    void (*wide)(const Product *product, const int64_t *bias, const void *totals);
+    /* Adds sums * 2^shift to them, over whole vectors. */
+    void (*add_to_totals)(void *totals, const int32_t *sums, size_t count, int shift);
 } FinishKernels;
 
 DECLARE_DOT_KERNELS(FinishKernels, finish_kernels);

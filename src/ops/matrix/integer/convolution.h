@@ -59,7 +59,7 @@ typedef struct {
     Scaling scaling;
     bool is_shuffled; /* see FinishKernels */
     ProductFunction *multiply;
-    ProductFunction *finish; /* NULL if `multiply` goes on to bytes */
+    ProductFunction *finish; /* NULL if `multiply` goes on to bytes, or if sums are wide */
     StageFunction *stage;    /* if depthwise */
     SlideFunction *slide;    /* or NULL; else it stands for `stage` and `multiply` */
 } Panel;

@@ -87,26 +87,26 @@ static inline void select_panel(const Walk *walk, const Panel *panel, Product *p
     product->output = walk->output + panel->channel * code_bytes(plan->task.codes.type);
 }
 
-/* 64-bit sums, from 32-bit sums of a few steps each. */
-static void *multiply_wide(const Walk *walk, const Panel *panel, Product product) {
+/* 64-bit sums, from 32-bit sums of a few steps each. Low bytes of weights come last. */
+static void run_wide(const Walk *walk, const Panel *panel, Product product) {
     const Convolution *plan = walk->plan;
-    size_t width = panel_width(plan, panel);
-    int64_t *totals = (int64_t *)(walk->call->scratch + plan->workspace.totals);
-    for (size_t pixel = 0; pixel < product.pixels; pixel++)
-        memcpy(totals + pixel * width, (const int64_t *)walk->call->packed + panel->lane,
-               width * sizeof *totals);
+    const size_t width = panel_width(plan, panel), count = product.pixels * width;
+    const uint32_t *weights = product.weights;
+    void *totals = NULL;
+    if (weight_halves(plan) > 1 || plan->steps > WIDE_STEPS)
+        totals = memset(walk->call->scratch + plan->workspace.totals, 0, count * sizeof(int64_t));
     product.bias = (const int32_t *)plan->zeros;
-    for (size_t half = 0; half < weight_halves(plan); half++) {
+    for (size_t half = weight_halves(plan); half--;) {
         for (size_t step = 0; step < plan->steps; step += WIDE_STEPS) {
             product.taps = plan->taps + step;
             product.steps = MIN(plan->steps - step, (size_t)WIDE_STEPS);
+            product.weights = weights + (half * plan->steps + step) * width;
             panel->multiply(&product);
-            plan->finishing->add_to_totals(totals, product.sums, product.pixels * width,
-                                           8 * (int)half);
-            product.weights = (const uint32_t *)product.weights + product.steps * width;
+            if (half || step + WIDE_STEPS < plan->steps)
+                plan->finishing->add_to_totals(totals, product.sums, count, 8 * (int)half);
         }
     }
-    return totals;
+    plan->finishing->wide(&product, (const int64_t *)walk->call->packed + panel->lane, totals);
 }
 
 static void run_in_strips(const Walk *walk, const Panel *panel, const Product *whole) {
@@ -116,10 +116,11 @@ static void run_in_strips(const Walk *walk, const Panel *panel, const Product *w
         product.sources += first;
         product.targets += first;
         product.pixels = MIN(whole->pixels - first, strip);
-        if (walk->plan->task.wide)
-            product.sums = multiply_wide(walk, panel, product);
-        else
-            panel->multiply(&product);
+        if (walk->plan->task.wide) {
+            run_wide(walk, panel, product);
+            continue;
+        }
+        panel->multiply(&product);
         panel->finish(&product);
     }
 }
@@ -178,7 +179,7 @@ static void run_block(Walk *walk) {
             }
             panel->stage(walk->patch);
         }
-        if (panel->finish)
+        if (panel->finish || plan->task.wide)
             run_in_strips(walk, panel, &product);
         else
             panel->multiply(&product);

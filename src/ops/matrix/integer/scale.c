@@ -148,8 +148,7 @@ static void choose_kernels(const Convolution *plan, Panel *panel, Ending ending)
     }
     panel->multiply = kernels[END_AT_SUMS];
     panel->finish = plan->finishing->bytes[size][ending];
-    if (!panel->finish)
-        panel->finish = plan->task.wide ? plan->finishing->wide : plan->finishing->general;
+    if (!panel->finish && !plan->task.wide) panel->finish = plan->finishing->general;
 }
 
 bool convolution_plan_scales(Arena *arena, Convolution *plan) {
