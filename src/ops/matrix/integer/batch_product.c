@@ -1,26 +1,16 @@
 /* The step of an integer BATCH_MATMUL: a dense layer for each matrix. */
+#include "kernels/strided_copy.h"
 #include "ops/matrix/integer/arithmetic.h"
 #include "ops/matrix/integer/steps.h"
 
 typedef struct {
     BatchProduct product;
     Convolution convolution;
-    size_t batches, element_bytes, left_bytes, right_bytes, output_bytes; /* of one matrix */
+    size_t batches, left_bytes, right_bytes, output_bytes; /* of one matrix */
     uint8_t *packed; /* each matrix of a constant right operand; else NULL */
     size_t packed_size, packing_size;
+    StridedCopy transposition; /* of a left matrix */
 } ProductStep;
-
-static void transpose_left(const ProductStep *step, const uint8_t *from, uint8_t *to) {
-    size_t rows = (size_t)step->product.rows, depth = (size_t)step->product.depth;
-    for (size_t row = 0; row < rows; row++) {
-        for (size_t k = 0; k < depth; k++) {
-            if (step->element_bytes == 1)
-                to[row * depth + k] = from[k * rows + row];
-            else
-                ((int16_t *)to)[row * depth + k] = ((const int16_t *)from)[k * rows + row];
-        }
-    }
-}
 
 static void run_matrix(const ProductStep *step, const Call *call, size_t batch, size_t first_part,
                        size_t end_part) {
@@ -36,7 +26,7 @@ static void run_matrix(const ProductStep *step, const Call *call, size_t batch, 
                          NULL, packed, packing);
     const uint8_t *input = (uint8_t *)call->inputs[0] + left * step->left_bytes;
     if (product->adjoint_left) {
-        transpose_left(step, input, transposed);
+        strided_copy(&step->transposition, input, transposed, 0, 1, 1);
         input = transposed;
     }
     uint8_t *output = (uint8_t *)call->outputs[0] + batch * step->output_bytes;
@@ -64,7 +54,12 @@ static void describe_geometry(ProductStep *step, ConvolutionTask *task) {
         step->batches = 1;
     }
     size_t rows = (size_t)product->rows, depth = (size_t)product->depth;
-    size_t size = step->element_bytes = code_bytes(task->codes.type);
+    size_t size = code_bytes(task->codes.type);
+    step->transposition = (StridedCopy){size,
+                                        2,
+                                        {{rows, (ptrdiff_t)size, (ptrdiff_t)(depth * size)},
+                                         {depth, (ptrdiff_t)(rows * size), (ptrdiff_t)size}}};
+    strided_copy_arrange(&step->transposition);
     step->left_bytes = rows * depth * size;
     step->right_bytes = depth * task->output_channels * size;
     step->output_bytes = rows * task->output_channels * size;

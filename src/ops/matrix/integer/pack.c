@@ -18,81 +18,125 @@ size_t convolution_packing_size(const Convolution *plan) {
     return PACKING_TAPS + (plan->winograd ? plan->steps * plan->widest * GROUP_BYTES : 0);
 }
 
-static uint32_t pack_group(const Convolution *plan, const void *weights, ptrdiff_t first,
-                           size_t count, size_t half) {
-    size_t bits = plan->form == FORM_BYTES ? 8 : 16;
+/* One panel's weights, or for 16-bit weights one half of each. It is passed by value, so that no
+ * store can be thought to change it. */
+typedef struct {
+    FilterLayout filter;
+    const void *weights;
+    ptrdiff_t origin, group_stride;
+    size_t length; /* of a group */
+    bool is_high_half;
+    const Panel *panel;
+    size_t lanes, width;
+} Source;
+
+typedef int16_t Shorts __attribute__((vector_size(16)));
+typedef uint16_t Halves __attribute__((vector_size(16)));
+
+static uint32_t pack_group(const Source *source, ptrdiff_t first, size_t count) {
+    size_t bits = 32 / source->length;
     uint32_t group = 0;
-    for (size_t i = 0; i < count; i++, first += plan->group_stride) {
-        int32_t weight = filter_weight(&plan->task.filter, weights, first);
-        if (weight_halves(plan) == 2) weight = half ? weight >> 8 : weight & UINT8_MAX;
+    for (size_t i = 0; i < count; i++, first += source->group_stride) {
+        int32_t weight = filter_weight(&source->filter, source->weights, first);
+        if (source->filter.type == TARE_CODES_INT16)
+            weight = source->is_high_half ? weight >> 8 : weight & UINT8_MAX;
         group |= ((uint32_t)weight & ((1U << bits) - 1)) << i * bits;
     }
     return group;
 }
 
-/* The usual case: the next four steps are neighbouring bytes, which stay as they are. */
-static bool starts_plain_run(const Convolution *plan, size_t step) {
-    const FilterLayout *filter = &plan->task.filter;
-    if (filter->type != TARE_CODES_INT8 || filter->zero_point || plan->group_stride != 1 ||
-        step + 4 > plan->steps)
-        return false;
-    const WeightGroup *groups = plan->weight_groups + step;
-    for (size_t i = 0, length = group_length(plan); i < 4; i++)
-        if (groups[i].count != length || groups[i].first != groups->first + (ptrdiff_t)(i * length))
-            return false;
-    return true;
-}
-
-static Quad load_plain_run(DotForm form, const int8_t *from) {
-    typedef int8_t Eight __attribute__((vector_size(8)));
-    typedef int16_t Shorts __attribute__((vector_size(16)));
-    Quad groups;
-    if (form == FORM_BYTES) {
-        memcpy(&groups, from, sizeof groups);
-        return groups;
+static inline Shorts load_eight(const Source *source, ptrdiff_t first) {
+    Shorts values;
+    if (source->filter.type == TARE_CODES_INT16) {
+        memcpy(&values, (const int16_t *)source->weights + first, sizeof values);
+        return source->is_high_half ? values >> 8 : values & UINT8_MAX;
     }
-    Eight bytes;
-    memcpy(&bytes, from, sizeof bytes);
-    return (Quad) __builtin_convertvector(bytes, Shorts);
+    int8_t bytes __attribute__((vector_size(8)));
+    memcpy(&bytes, (const int8_t *)source->weights + first, sizeof bytes);
+    values = __builtin_convertvector(bytes, Shorts);
+    if (source->filter.type == TARE_CODES_UINT8) values &= UINT8_MAX;
+    return values - (int16_t)source->filter.zero_point;
 }
 
-/* Four steps of the panel's first `channels`, which are a multiple of four. */
-static void pack_plain_run(const Convolution *plan, const Panel *panel, const int8_t *from,
-                           size_t channels, uint32_t *to) {
-    const ptrdiff_t stride = plan->task.filter.output_stride;
-    const size_t width = panel_width(plan, panel), lanes = plan->multiplying->lanes;
-    const DotForm form = plan->form;
+static inline void store_four(const Source *source, uint32_t *to, size_t channel, Quad groups) {
+    memcpy(to + lane_of(source->panel, source->lanes, channel), &groups, sizeof groups);
+}
+
+/* Where the channels are neighbours: one step, eight channels at a time. Returns how many. */
+static size_t pack_across(Source source, WeightGroup group, uint32_t *to) {
+    const size_t channels = source.panel->scaling.channels / 8 * 8;
+    for (size_t channel = 0; channel < channels; channel += 8) {
+        Halves rows[4];
+        UNROLLED for (ptrdiff_t i = 0; i < 4; i++) {
+            ptrdiff_t first = source.origin + group.first + i * source.group_stride;
+            rows[i] = (size_t)i < group.count
+                          ? (Halves)load_eight(&source, first + (ptrdiff_t)channel)
+                          : (Halves){0};
+        }
+        Halves a = rows[0], b = rows[1];
+        if (source.length == 4) {
+            a = (rows[0] & UINT8_MAX) | rows[1] << 8;
+            b = (rows[2] & UINT8_MAX) | rows[3] << 8;
+        }
+        store_four(&source, to, channel,
+                   (Quad)(Halves){a[0], b[0], a[1], b[1], a[2], b[2], a[3], b[3]});
+        store_four(&source, to, channel + 4,
+                   (Quad)(Halves){a[4], b[4], a[5], b[5], a[6], b[6], a[7], b[7]});
+    }
+    return channels;
+}
+
+static bool are_four_in_a_row(const Source *source, const WeightGroup *groups) {
+    for (size_t i = 0; i < 4; i++)
+        if (groups[i].count != source->length ||
+            groups[i].first != groups->first + (ptrdiff_t)(i * source->length))
+            return false;
+    return source->group_stride == 1;
+}
+
+/* Where the steps are neighbours: four of them, four channels at a time. Returns how many. */
+static size_t pack_along(Source source, WeightGroup group, uint32_t *to) {
+    const size_t channels = source.panel->scaling.channels / 4 * 4;
+    ptrdiff_t first = source.origin + group.first;
     for (size_t channel = 0; channel < channels; channel += 4) {
         Quad rows[4];
-        UNROLLED for (size_t i = 0; i < 4; i++) rows[i] =
-            load_plain_run(form, from + (ptrdiff_t)(channel + i) * stride);
+        UNROLLED for (size_t i = 0; i < 4; i++, first += source.filter.output_stride) {
+            if (source.length == 4)
+                memcpy(&rows[i], (const int8_t *)source.weights + first, sizeof *rows);
+            else
+                rows[i] = (Quad)load_eight(&source, first);
+        }
         quads_transpose(&rows[0], &rows[1], &rows[2], &rows[3]);
-        uint32_t *first = to + lane_of(panel, lanes, channel);
-        UNROLLED for (size_t i = 0; i < 4; i++) memcpy(first + i * width, &rows[i], sizeof *rows);
+        UNROLLED for (size_t i = 0; i < 4; i++)
+            store_four(&source, to + i * source.width, channel, rows[i]);
     }
+    return channels;
 }
 
 static void pack_panel(const Convolution *plan, const Panel *panel, const void *weights,
                        size_t half, uint32_t *to) {
     const size_t width = panel_width(plan, panel), channels = panel->scaling.channels;
     const ptrdiff_t stride = plan->task.filter.output_stride;
-    const ptrdiff_t origin = (ptrdiff_t)panel->channel * stride;
+    const Source source = {plan->task.filter,
+                           weights,
+                           (ptrdiff_t)panel->channel * stride,
+                           plan->group_stride,
+                           group_length(plan),
+                           half,
+                           panel,
+                           plan->multiplying->lanes,
+                           width};
     if (channels < width) memset(to, 0, plan->steps * width * sizeof *to);
-    for (size_t step = 0; step < plan->steps;) {
-        size_t end = step + 1, done = 0;
-        if (starts_plain_run(plan, step)) {
-            end = step + 4;
-            done = channels / 4 * 4;
-            pack_plain_run(plan, panel,
-                           (const int8_t *)weights + origin + plan->weight_groups[step].first, done,
-                           to);
-        }
-        for (; step < end; step++, to += width) {
-            WeightGroup group = plan->weight_groups[step];
+    for (const WeightGroup *group = plan->weight_groups, *end = group + plan->steps; group < end;) {
+        size_t steps = end - group >= 4 && are_four_in_a_row(&source, group) ? 4 : 1, done = 0;
+        if (steps == 4)
+            done = pack_along(source, *group, to);
+        else if (stride == 1)
+            done = pack_across(source, *group, to);
+        for (; steps; steps--, group++, to += width)
             for (size_t i = done; i < channels; i++)
-                to[lane_of(panel, plan->multiplying->lanes, i)] = pack_group(
-                    plan, weights, origin + group.first + (ptrdiff_t)i * stride, group.count, half);
-        }
+                to[lane_of(panel, source.lanes, i)] = pack_group(
+                    &source, source.origin + group->first + (ptrdiff_t)i * stride, group->count);
     }
 }
 
