@@ -1,7 +1,8 @@
 #include <string.h>
-#include <time.h>
 
+#include "base/clock.h"
 #include "base/numbers.h"
+#include "engine/pacer.h"
 #include "engine/plan.h"
 
 enum { NOTICE_KINDS = 1 };
@@ -9,7 +10,9 @@ enum { NOTICE_KINDS = 1 };
 struct Runner {
     const Plan *plan;
     Pool *pool;
-    size_t threads;
+    size_t threads, threads_in_use;
+    bool is_paced; /* some stage would take several */
+    Pacer pacer;
     Control *control;
     uint8_t *memory;
     void **addresses; /* by tensor index */
@@ -56,6 +59,9 @@ bool runner_create(Arena *arena, const Plan *plan, Pool *pool, Runner **created)
     Runner *runner;
     TRY(ALLOCATE(arena, runner, 1));
     *runner = (Runner){.plan = plan, .pool = pool, .threads = (size_t)pool_size(pool)};
+    runner->threads_in_use = runner->threads;
+    for (size_t i = 0; runner->threads > 1 && i < plan->stage_count; i++)
+        runner->is_paced |= plan->stages[i].most_shares > 1;
     TRY(ALLOCATE(arena, runner->memory, plan->memory_size));
     TRY(ALLOCATE(arena, runner->addresses, graph->tensor_count));
     TRY(ALLOCATE(arena, runner->inputs, graph->inputs.count));
@@ -108,7 +114,7 @@ void runner_reset(Runner *runner) {
 
 static size_t count_shares(void *context, size_t index) {
     const Runner *runner = context;
-    return MIN(runner->plan->stages[index].most_shares, runner->threads);
+    return MIN(runner->plan->stages[index].most_shares, runner->threads_in_use);
 }
 
 static bool run_share(void *context, size_t index, size_t share, int worker) {
@@ -151,7 +157,12 @@ bool runner_run_span(Runner *runner, size_t first, size_t end, const Observer *o
 }
 
 bool runner_run(Runner *runner) {
-    return runner_run_span(runner, 0, runner->plan->stage_count, NULL);
+    if (!runner->is_paced) return runner_run_span(runner, 0, runner->plan->stage_count, NULL);
+    runner->threads_in_use = pacer_shares(&runner->pacer) ? runner->threads : 1;
+    double start = clock_seconds();
+    TRY(runner_run_span(runner, 0, runner->plan->stage_count, NULL));
+    pacer_record(&runner->pacer, clock_seconds() - start);
+    return true;
 }
 
 const Operator *runner_notice(const Runner *runner, Notice notice) {
@@ -159,17 +170,11 @@ const Operator *runner_notice(const Runner *runner, Notice notice) {
     return own ? own : control_notice(runner->control, notice);
 }
 
-static double now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
-
 bool runner_profile(Runner *runner, double *seconds) {
-    double start = now();
+    double start = clock_seconds();
     for (size_t i = 0; i < runner->plan->stage_count; i++) {
         TRY(runner_run_span(runner, i, i + 1, NULL));
-        double end = now();
+        double end = clock_seconds();
         seconds[i] += end - start;
         start = end;
     }

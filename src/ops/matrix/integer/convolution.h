@@ -1,7 +1,7 @@
 /* The integer convolution that every layer and matrix product is cast as.
  *
  * It runs a block of output pixels at a time: stage the patch of input that the block reads, then
- * for each panel of output channels multiply and finish. docs/kernels.md has the reasons. */
+ * for each panel of output channels multiply and finish. docs/integer-kernels.md has the reasons. */
 #ifndef OPS_MATRIX_INTEGER_CONVOLUTION_H
 #define OPS_MATRIX_INTEGER_CONVOLUTION_H
 
