@@ -52,6 +52,17 @@ def test_three_by_three_convolutions(scheme):
     engines.assert_matches(runtime, *m.build())
 
 
+@pytest.mark.parametrize("scheme", SCHEMES)
+def test_convolutions_with_few_outputs(scheme):
+    """Their pixels are joined in twos, threes and so on, as the width allows."""
+    m, runtime = start(scheme, 10)
+    for _ in range(30):
+        x = m.input([m.pick([1, 2]), m.pick([1, 5]), m.pick([16, 24, 30, 35]), m.pick([1, 3, 8])])
+        taps, stride = m.pick([(1, 1), (3, 3), (2, 9)]), m.pick([(1, 1), (2, 2)])
+        m.output(m.convolution(x, m.pick([1, 2, 3, 4, 5, 8]), taps, stride, same=True))
+    engines.assert_matches(runtime, *m.build())
+
+
 def test_three_by_three_convolutions_with_the_largest_sums():
     """Winograd's tiles of 4 keep 26 bits, which 227 channels just fit."""
     random = np.random.default_rng(0)

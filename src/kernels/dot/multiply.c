@@ -82,6 +82,9 @@ ALWAYS_INLINE void multiply_tile(const Product *product, Shape shape, size_t fir
 /* As many as leave registers for the weights and the data. */
 ALWAYS_INLINE int rows_of_tile(Shape shape) {
     if (shape.form == FORM_BYTES && !HAS_BYTE_DOT) return 1;
+#ifdef VECTOR_NEON
+    if (shape.form == FORM_SHORTS && shape.vectors > 1) return shape.vectors == 4 ? 4 : 6;
+#endif
     if (VECTOR_REGISTERS == 32) return shape.vectors == 4 ? 6 : 8;
     return shape.vectors == 4 ? 2 : shape.vectors == 2 ? 6 : 8;
 }

@@ -1,7 +1,8 @@
 /* The integer convolution that every layer and matrix product is cast as.
  *
  * It runs a block of output pixels at a time: stage the patch of input that the block reads, then
- * for each panel of output channels multiply and finish. docs/integer-kernels.md has the reasons. */
+ * for each panel of output channels multiply and finish. docs/integer-kernels.md has the reasons.
+ */
 #ifndef OPS_MATRIX_INTEGER_CONVOLUTION_H
 #define OPS_MATRIX_INTEGER_CONVOLUTION_H
 
@@ -113,6 +114,13 @@ bool convolution_plan(const Preparation *preparation, const ConvolutionTask *tas
 
 /* The last step of that: chooses how each panel's sums become codes, and so its kernels. */
 bool convolution_plan_scales(Arena *arena, Convolution *convolution) MUST_CHECK;
+
+/* How many pixels of a row would better be one with all their channels; 1 for none. */
+size_t convolution_pixels_to_join(const Convolution *convolution);
+
+/* The task that does so, with its constants in the arena. */
+bool convolution_join_pixels(Arena *arena, const ConvolutionTask *task, size_t pixels,
+                             ConvolutionTask *joined) MUST_CHECK;
 
 /* Packed weights are a 64-bit slot for each lane's bias, then each panel's [step][lane] groups. */
 size_t convolution_packed_size(const Convolution *convolution);

@@ -51,16 +51,22 @@ static bool add_phase(const Preparation *preparation, const ConvolutionTask *tas
                       Step *step) {
     Phase *phase = &layer->phases[layer->phase_count++];
     const Convolution *convolution = &phase->convolution;
+    SCOPED_ARENA(scratch);
     TRY(convolution_plan(preparation, task, &phase->convolution));
+    size_t pixels = convolution_pixels_to_join(convolution);
+    ConvolutionTask joined;
+    if (pixels > 1)
+        TRY(convolution_join_pixels(&scratch, &convolution->task, pixels, &joined) &&
+            convolution_plan(preparation, &joined, &phase->convolution));
     size_t packed_size = convolution_packed_size(convolution);
     size_t packing_size = convolution_packing_size(convolution);
     size_t scratch_size = convolution->workspace.size;
     if (task->is_constant) {
-        SCOPED_ARENA(scratch);
         uint8_t *packing;
         TRY(ALLOCATE(preparation->arena, phase->packed, packed_size));
         TRY(ALLOCATE(&scratch, packing, packing_size));
-        convolution_pack(convolution, layer->weights, layer->bias, phase->packed, packing);
+        convolution_pack(convolution, convolution->task.weights, convolution->task.bias,
+                         phase->packed, packing);
     } else {
         scratch_size += packed_size + packing_size;
     }

@@ -8,12 +8,12 @@ enum {
     FEW_PIXELS = 3, /* up to here, loading the weights is the limit */
     FIRST_CACHE_BUDGET = 16 << 10,
     SECOND_CACHE_BUDGET = 200 << 10,
-    FEWEST_TILES = 4,
     MOST_BLOCK_PIXELS = 256,
     DEPTHWISE_BLOCK_COLUMNS = 16,
     ALL_TILES = 24, /* pixels that fill tiles of any height */
     /* Costs, in dot products of a vector. */
     FINISHING_STEPS = 6,
+    TRANSFORM_STEPS = 10, /* for each of Winograd's planes */
     STEPS_FOR_A_THREAD = 4000,
 };
 
@@ -89,8 +89,10 @@ static size_t winograd_cost(const Convolution *plan, const WinogradMethod *metho
     size_t tiles = divide_up((size_t)window->rows.output, method->side) *
                    divide_up((size_t)window->columns.output, method->side);
     size_t steps = divide_up(plan->task.input_channels, 2) * plan->multiplying->shorts_cost;
-    size_t transforms = plan->multiplying->has_byte_dot ? 16 : 10;
-    return MAX(tiles, (size_t)FEWEST_TILES) * method->planes * (steps + transforms);
+    size_t speed = plan->multiplying->has_byte_dot ? 2 : 1;
+    size_t weights = method->planes * plan->task.input_channels * plan->task.output_channels;
+    size_t fewest_tiles = weights > SECOND_CACHE_BUDGET ? 8 * speed : 4;
+    return MAX(tiles, fewest_tiles) * method->planes * (steps + TRANSFORM_STEPS * (1 + speed) / 2);
 }
 
 static void consider_winograd(Convolution *plan, const WinogradShortsKernels *kernels) {
@@ -99,6 +101,7 @@ static void consider_winograd(Convolution *plan, const WinogradShortsKernels *ke
     size_t least = (size_t)task->window.rows.output * (size_t)task->window.columns.output * 3 *
                    divide_up(3 * task->input_channels, group_length(plan));
     if (plan->form == FORM_SHORTS) least *= plan->multiplying->shorts_cost;
+    least -= least / 8; /* a smaller gain is not worth the larger weights */
     for (const WinogradMethod *method = kernels->methods;
          method < kernels->methods + WINOGRAD_METHODS; method++) {
         if (!stays_exact(task, method) || winograd_cost(plan, method) >= least) continue;
@@ -128,8 +131,7 @@ static bool suits_wide_panels(const Convolution *plan) {
     size_t taps = plan->winograd ? 1 : plan->rows.taps * plan->columns.taps;
     size_t steps = taps * task->input_channels / task->groups / group_length(plan);
     return output_pixels(&task->window) <= FEW_PIXELS ||
-           (plan->winograd ? plan->multiplying->deepest_wide_panel == SIZE_MAX
-                           : steps <= plan->multiplying->deepest_wide_panel);
+           steps <= plan->multiplying->deepest_wide_panel;
 }
 
 /* The widest panel that the channels left fill, but for part of a vector. */
