@@ -3,8 +3,11 @@
 #define KERNELS_VECTOR_HINTS_H
 
 /* Goes before a loop whose count is a small constant. Clang would apply GCC's form before inlining
- * has told it the count, and leave the tile in memory. */
-#ifdef __clang__
+ * has told it the count, and leave the tile in memory. Under a sanitizer it is in memory anyway,
+ * and checks for every copy would take minutes to compile. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define UNROLLED
+#elif defined(__clang__)
 #define UNROLLED _Pragma("clang loop unroll(full)")
 #else
 #define UNROLLED _Pragma("GCC unroll 32")
