@@ -276,6 +276,8 @@ def test_moves_of_many_axes_get_fewer(simplify, seed):
     g = RandomGraph(seed)
     shape = [1, 2, 3, 1, 4, 2]
     g.add("TRANSPOSE", [g.input(shape), g.integers(g.random.permutation(6))])
+    sizes = g.integers([1 + seed % 2, 2, 3, 1 + seed // 2 % 2, 4, 2])
+    g.add("BROADCAST_TO", [g.input(shape), sizes], version=2)
     bounds = [[0, 0, seed % 3, 0, 0], [1, 2, 3, 4, 2], [1, 1, 1, 1 + seed % 2, 1]]
     bounds[0][1] = seed % 3 == 0
     inputs = [g.input([1, 2, 3, 4, 2]), *map(g.integers, bounds)]

@@ -29,7 +29,7 @@ static bool begin_expansion(Expansion *expansion, const Graph *callee) {
     return ALLOCATE(expansion->scratch, expansion->shared, callee->tensor_count);
 }
 
-static bool count_copy(Settler *settler) {
+bool count_copy(Settler *settler) {
     REQUIRE_SUPPORT(++settler->inlined <= MAX_INLINED,
                     "its calls expand to more than %d operators and tensors", MAX_INLINED);
     return true;
@@ -63,7 +63,7 @@ static bool all_shared(const Expansion *expansion, TensorList list) {
     return true;
 }
 
-static bool add_settled(Settler *settler, Graph *graph, const Operator *like) {
+bool add_settled(Settler *settler, Graph *graph, const Operator *like) {
     Operator *op;
     return graph_insert_operator(graph, graph->operator_count, like, &op) &&
            settle_last(settler, graph, op, like->position);
@@ -116,9 +116,8 @@ static bool add_identity(Settler *settler, Graph *graph, Tensor *source, Tensor 
     return add_settled(settler, graph, &shape) && add_settled(settler, graph, &reshape);
 }
 
-/* Makes the call's own outputs hold the results. Tensors from `first_new` on are copies. */
-static bool deliver(Settler *settler, Graph *graph, TensorList results, TensorList outputs,
-                    size_t first_new) {
+bool deliver(Settler *settler, Graph *graph, TensorList results, TensorList outputs,
+             size_t first_new) {
     for (size_t i = 0; i < outputs.count; i++) {
         Tensor *result = results.items[i], *output = outputs.items[i];
         Operator *producer = result->producer;

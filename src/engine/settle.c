@@ -229,7 +229,9 @@ bool settle_last(void *context, Graph *graph, Operator *op, size_t old_position)
     as_written.position = old_position;
     TRY(require_sources(graph, op) || fail_in_operator(&as_written));
     TRY(op_infer_shapes(&as_written));
-    if (operator_subgraph_count(op)) {
+    if (op->code == OP_STABLEHLO_PAD || op->code == OP_STABLEHLO_REDUCE_WINDOW) {
+        TRY(expand_stablehlo(settler, graph, op) || fail_in_operator(&as_written));
+    } else if (operator_subgraph_count(op)) {
         settler->depth++;
         TRY(settle_call(settler, graph, op) || fail_in_operator(&as_written));
         settler->depth--;

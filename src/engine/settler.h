@@ -37,9 +37,20 @@ bool read_condition(const Tensor *condition, bool *holds) MUST_CHECK;
 /* Gives a loop's body shapes that stay the same, where TensorFlow's lists alone change them. */
 bool write_lists_in_place(Graph *body) MUST_CHECK;
 
-/* These replace the graph's last operator, `call`, if they can. */
+/* Counts an operator or tensor that is added against the limit for them all. */
+bool count_copy(Settler *settler) MUST_CHECK;
+
+/* Appends a copy of `like`, and settles it. */
+bool add_settled(Settler *settler, Graph *graph, const Operator *like) MUST_CHECK;
+
+/* Makes a removed operator's own outputs hold the results. Tensors from `first_new` on are new. */
+bool deliver(Settler *settler, Graph *graph, TensorList results, TensorList outputs,
+             size_t first_new) MUST_CHECK;
+
+/* These replace the graph's last operator if they can. */
 bool inline_call(Settler *settler, Graph *graph, Operator *call, const Graph *callee,
                  TensorList arguments) MUST_CHECK;
+bool expand_stablehlo(Settler *settler, Graph *graph, Operator *op) MUST_CHECK;
 bool unroll_loop(Settler *settler, Graph *graph, Operator *loop, bool *unrolled) MUST_CHECK;
 
 #endif

@@ -10,7 +10,8 @@ const char *operator_name(const Operator *op) {
 
 size_t operator_subgraph_count(const Operator *op) {
     if (op->code == OP_WHILE || op->code == OP_IF) return 2;
-    return op->code == OP_CALL_ONCE || op->code == OP_STABLEHLO_COMPOSITE;
+    return op->code == OP_CALL_ONCE || op->code == OP_STABLEHLO_COMPOSITE ||
+           op->code == OP_STABLEHLO_REDUCE_WINDOW;
 }
 
 bool fail_in_operator(const Operator *op) {

@@ -20,6 +20,11 @@ typedef struct {
     size_t count;
 } IntList;
 
+typedef struct {
+    const void *values; /* int64, which may be unaligned */
+    size_t count;
+} LongList;
+
 /* Enumerations are as the file gave them: whoever reads one checks it. */
 typedef struct {
     Activation activation;
@@ -56,6 +61,10 @@ typedef struct {
     bool end_is_offset;
     TareType input_type, output_type;
 
+    /* STABLEHLO_PAD's low, high and interior padding. STABLEHLO_REDUCE_WINDOW's sizes, strides,
+     * base dilations, window dilations and padding. */
+    LongList by_axis[5];
+
     /* FAKE_QUANT. */
     float min, max;
     int32_t bits;
@@ -66,7 +75,7 @@ typedef struct {
     int32_t rank;
     bool time_major, diagonal_recurrence, basic_cell, merge_outputs;
 
-    /* WHILE's condition and body, IF's two branches, CALL_ONCE's or a composite's one graph. */
+    /* WHILE's condition and body, IF's two branches, or another operator's one graph. */
     int32_t subgraphs[2];
     const char *name; /* of a composite or a resource variable */
     const char *container;

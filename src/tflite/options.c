@@ -6,6 +6,8 @@
 static void store_option(const Field *field, const Value *value, void *member) {
     if (field->kind == FIELD_STRING)
         *(const char **)member = value->text;
+    else if (field->kind == FIELD_VECTOR && field->width == sizeof(int64_t))
+        *(LongList *)member = (LongList){value->items, value->count};
     else if (field->kind == FIELD_VECTOR)
         *(IntList *)member = (IntList){value->items, value->count};
     else if (field->option_size == sizeof(bool))
@@ -28,6 +30,10 @@ void read_options(const Record *op, OpCode code, Options *options) {
 
 static Value load_option(const Field *field, const void *member) {
     if (field->kind == FIELD_STRING) return text_value(*(const char *const *)member);
+    if (field->kind == FIELD_VECTOR && field->width == sizeof(int64_t)) {
+        const LongList *list = member;
+        return (Value){.count = list->count, .items = list->values};
+    }
     if (field->kind == FIELD_VECTOR) {
         const IntList *list = member;
         return (Value){.count = list->count, .items = list->values};

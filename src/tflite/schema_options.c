@@ -121,12 +121,14 @@ const Schema options_2_union[OPTIONS_2_COUNT] = {
                  {SCALAR(8)}, {SCALAR(1)}, {SCALAR(4)}),
     [8] = SCHEMA("StablehloCompare", {SCALAR(4)}, {SCALAR(4)}),
     [9] = SCHEMA("StablehloDynamicSlice", {VECTOR(8)}),
-    [10] = SCHEMA("StablehloPad", {VECTOR(8)}, {VECTOR(8)}, {VECTOR(8)}),
+    [10] = SCHEMA("StablehloPad", {VECTOR(8), AS(by_axis[0])}, {VECTOR(8), AS(by_axis[1])},
+                  {VECTOR(8), AS(by_axis[2])}),
     [11] = SCHEMA("StablehloIota", {SCALAR(8)}),
     [12] = SCHEMA("StablehloDotGeneral", {VECTOR(8)}, {VECTOR(8)}, {VECTOR(8)}, {VECTOR(8)},
                   {VECTOR(4)}),
-    [13] = SCHEMA("StablehloReduceWindow", {VECTOR(8)}, {VECTOR(8)}, {VECTOR(8)}, {VECTOR(8)},
-                  {VECTOR(8)}, {SCALAR(4)}),
+    [13] = SCHEMA("StablehloReduceWindow", {VECTOR(8), AS(by_axis[0])}, {VECTOR(8), AS(by_axis[1])},
+                  {VECTOR(8), AS(by_axis[2])}, {VECTOR(8), AS(by_axis[3])},
+                  {VECTOR(8), AS(by_axis[4])}, {SCALAR(4), AS(subgraphs[0])}),
     [14] = SCHEMA("StablehloSort", {SCALAR(8)}, {SCALAR(1)}, {SCALAR(4)}),
     [15] = SCHEMA("StablehloWhile", {SCALAR(4)}, {SCALAR(4)}),
     [16] = SCHEMA("StablehloGather", {VECTOR(8)}, {VECTOR(8)}, {VECTOR(8)}, {SCALAR(8)},
@@ -161,9 +163,11 @@ static const uint8_t members[OPCODE_COUNT] = {
 /* clang-format on */
 
 OptionsTable options_table(OpCode code) {
-    enum { COMPOSITE = 21 };
-    if (code == OP_STABLEHLO_COMPOSITE)
-        return (OptionsTable){OPERATOR_OPTIONS_2, COMPOSITE, &options_2_union[COMPOSITE]};
+    uint8_t second = code == OP_STABLEHLO_PAD             ? 10
+                     : code == OP_STABLEHLO_REDUCE_WINDOW ? 13
+                     : code == OP_STABLEHLO_COMPOSITE     ? 21
+                                                          : 0;
+    if (second) return (OptionsTable){OPERATOR_OPTIONS_2, second, &options_2_union[second]};
     uint8_t member = (unsigned)code < OPCODE_COUNT ? members[code] : 0;
     return (OptionsTable){OPERATOR_OPTIONS, member, &options_union[member]};
 }

@@ -1,6 +1,7 @@
 """Seeded random networks that mix all the operators which exporters commonly emit."""
 
 import numpy as np
+
 from support.builder import options
 from support.trials import Network, fused
 

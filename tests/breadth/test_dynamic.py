@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from support import engines, runtimes
 from support.builder import options
 from support.graphs import RandomGraph

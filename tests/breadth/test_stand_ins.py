@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from support import runtimes
 from support.builder import options
 from support.trials import Network, Trial, affine, predict

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
+
+from breadth.tangles import Tangle
 from check.vela import ethos_u
 from support import engines, runtimes
 from support.trials import DTYPES, Network, Trial, predict
-
-from breadth.tangles import Tangle
 
 # The arguments, the runtime, and the error that is allowed, in dB below the signal.
 WAYS = [

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 from support import runtimes
 from support.builder import parse
 from support.trials import Result, Trial, affine

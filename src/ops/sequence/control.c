@@ -1,5 +1,5 @@
 /* Calls and resource variables. The engine runs these itself, and settling gives a call the shapes
- * of its results. */
+ * of its results. It writes the StableHLO operators out. */
 #include "ops/descriptor.h"
 #include "ops/operands.h"
 
@@ -15,7 +15,8 @@ static bool infer_loop(Operator *op) {
 
 static bool infer_as_declared(Operator *op) {
     if (op->code == OP_VAR_HANDLE) return require_type(op->outputs.items[0], TARE_RESOURCE);
-    return operator_subgraph_count(op) || require_type(op->inputs.items[0], TARE_RESOURCE);
+    return operator_subgraph_count(op) || op->code == OP_STABLEHLO_PAD ||
+           require_type(op->inputs.items[0], TARE_RESOURCE);
 }
 
 static bool prepare_control(const Operator *op, const Preparation *preparation, Step *step) {
@@ -34,6 +35,10 @@ static const OpDescriptor descriptors[] = {
     {OP_IF, .inputs = {1, ANY_COUNT}, .outputs = {0, ANY_COUNT}, .infer_shapes = infer_as_declared,
      RUN_BY_ENGINE},
     {OP_STABLEHLO_COMPOSITE, .inputs = {0, ANY_COUNT}, .outputs = {0, ANY_COUNT},
+     .infer_shapes = infer_as_declared, RUN_BY_ENGINE},
+    {OP_STABLEHLO_PAD, .inputs = {2, 2}, .outputs = {1, 1}, .infer_shapes = infer_as_declared,
+     RUN_BY_ENGINE},
+    {OP_STABLEHLO_REDUCE_WINDOW, .inputs = {2, 2}, .outputs = {1, 1},
      .infer_shapes = infer_as_declared, RUN_BY_ENGINE},
     {OP_CALL_ONCE, .infer_shapes = infer_as_declared, RUN_BY_ENGINE},
     {OP_VAR_HANDLE, .outputs = {1, 1}, .infer_shapes = infer_as_declared, RUN_BY_ENGINE},

@@ -44,6 +44,28 @@ static Tensor *deep_transposition(Rewrite *rewrite) {
     return transposed_as(rewrite, merged, merged_order);
 }
 
+/* Neighbouring axes that are both repeated, or both kept, become one. */
+static Tensor *deep_broadcast(Rewrite *rewrite) {
+    const Shape *from = &rewrite->input->shape, *to = &rewrite->output->shape;
+    if (!is_deep(rewrite) || from->rank != to->rank) return NULL;
+    Shape small = {1, {1}}, large = small;
+    for (int axis = 0; axis < to->rank; axis++) {
+        int last = large.rank - 1;
+        bool is_alike = (from->dims[axis] == 1) == (small.dims[last] == 1);
+        if (to->dims[axis] != 1 && large.dims[last] != 1 && !is_alike) {
+            last = small.rank++;
+            large.rank++;
+            small.dims[last] = large.dims[last] = 1;
+        }
+        small.dims[last] *= from->dims[axis];
+        large.dims[last] *= to->dims[axis];
+    }
+    if (large.rank == to->rank) return NULL;
+    Tensor *merged = add_reshape_to(rewrite, rewrite->input, small);
+    Tensor *sizes = add_integers(rewrite, large.dims, large.rank);
+    return add_reshape(rewrite, add_binary(rewrite, OP_BROADCAST_TO, merged, sizes));
+}
+
 static Tensor *deep_slice(Rewrite *rewrite) {
     const Shape *shape = &rewrite->input->shape;
     const Target *target = rewrite->options->target;
@@ -158,6 +180,7 @@ static Tensor *padded_spreading(Rewrite *rewrite) {
 
 const RewriteRule axis_rules[] = {
     {deep_transposition, OP_TRANSPOSE, .always = true},
+    {deep_broadcast, OP_BROADCAST_TO, .always = true},
     {deep_slice, OP_STRIDED_SLICE, .always = true},
     {deep_slice, OP_SLICE, .always = true},
     {slice_of_one_sample, OP_STRIDED_SLICE, .always = true},

@@ -50,7 +50,8 @@ static Tensor *log_softmax(Rewrite *rewrite) {
     Tensor *y = rewrite->input;
     const Tensor *sum = operand(operand(rewrite->output, OP_SUB, 1), OP_LOG, 0);
     int axis;
-    if (operand(operand(sum, OP_SUM, 0), OP_EXP, 0) != y || !sum->producer->options.keep_dims ||
+    const Tensor *exponent = operand(operand(sum, OP_SUM, 0), OP_EXP, 0);
+    if (!exponent || exponent != y || !sum->producer->options.keep_dims ||
         !read_axis(operand(sum, OP_SUM, 1), y->shape.rank, &axis) || axis != y->shape.rank - 1 ||
         (rewrite_has(rewrite, OP_EXP) && rewrite_has(rewrite, OP_LOG)))
         return NULL;

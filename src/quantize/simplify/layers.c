@@ -30,11 +30,11 @@ static Tensor *product_with_constant(Rewrite *rewrite) {
     Tensor *weights = rewrite->op->inputs.items[1];
     const Options *options = &rewrite->op->options;
     int rank = weights->shape.rank;
-    if (!weights->data || rewrite->input->data || options->adjoint_left ||
+    if (rank < 2 || !weights->data || rewrite->input->data || options->adjoint_left ||
         rank > rewrite->input->shape.rank || shape_product(&weights->shape, 0, rank - 2) != 1 ||
         !tensor_elements(weights))
         return NULL;
-    int32_t order[MAX_RANK];
+    int32_t order[MAX_RANK] = {0};
     for (int axis = 0; axis < rank; axis++)
         order[axis] = axis < rank - 2 || options->adjoint_right ? axis : 2 * rank - 3 - axis;
     Shape shape = {2, {weights->shape.dims[order[rank - 2]], weights->shape.dims[order[rank - 1]]}};
