@@ -133,9 +133,11 @@ static bool quantize_entries(Work *work) {
 }
 
 /* What only slows an accelerator down is the model's doing, and no reason to withhold the file. */
-static bool check_result(const Work *work) {
+static bool check_result(const Work *work, Bytes file) {
     Findings findings;
-    TRY(check_model(work->arena, work->model, work->recipe.target, &findings));
+    Model *written; /* which stores its tensors anew, whatever the source did */
+    TRY(tflite_read(work->arena, file, &written));
+    TRY(check_model(work->arena, written, work->recipe.target, &findings));
     for (size_t i = 0; i < findings.error_count; i++) {
         const Finding *finding = &findings.items[i];
         const char *where = finding->op ? operator_name(finding->op) : "the model";
@@ -183,6 +185,6 @@ bool quantize_model(const Request *request, Arena *file_arena, Bytes *file, Aren
                        !work.recipe.per_tensor_weights &&
                        work.recipe.calibration == CALIBRATION_AUTO;
     TRY(provenance_write(work.model, (Provenance){work.recipe.target, is_thorough}));
-    return tflite_refresh_metadata(work.model) && check_result(&work) &&
-           tflite_write(file_arena, work.model, file);
+    return tflite_refresh_metadata(work.model) && tflite_write(file_arena, work.model, file) &&
+           check_result(&work, *file);
 }

@@ -46,6 +46,10 @@ bool recipe_resolve(TareRecipe *recipe) {
                 "--keep %s=float16: the target %s has no float16; use int16 or float32",
                 keep->pattern, recipe->target->name);
     }
+    REQUIRE(recipe->scheme != SCHEME_16X8 ||
+                target_has(recipe->target, &(Operator){.code = OP_CONV_2D}, TARE_INT16),
+            "the target %s has no int16, which --scheme 16x8 needs; use int8",
+            recipe->target->name);
     REQUIRE(!recipe->state_count || recipe->input_type == recipe->output_type,
             "--state feeds outputs back as inputs, so both must have one type");
     return recipe_quantizes_activations(recipe) || check_weights_only(recipe);
