@@ -19,10 +19,8 @@ def weight(model):
 
 
 def kind_of(model, graph, ops):
-    return tuple(
-        (builder.operator_name(model, op), *(graph.tensors[i].type for i in op.inputs if i >= 0))
-        for op in ops
-    )
+    codes = [vars(model.operatorCodes[op.opcodeIndex]) for op in ops]
+    return repr([codes, [graph.tensors[i].type for op in ops for i in op.inputs if i >= 0]])
 
 
 def only(model, ops):

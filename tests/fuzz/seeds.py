@@ -11,7 +11,7 @@ from check.faults import CASES
 from check.single_operators import OPERATORS, single_operator
 from format.files import add_metadata, dense_layers, description, sparse_model, with_labels
 from support import calls, recurrent
-from support.builder import schema
+from support.builder import options, schema
 from support.graphs import RandomGraph
 from support.networks import Network
 
@@ -46,6 +46,13 @@ def network():
     return n.build([n.join([scores, n.dense(x, 2, "box", gains=100)], "joined")])
 
 
+def add_lstm_step(g):
+    recurrent.add_lstm(g, 1, 1, 3, 4)
+    inputs = g.b.graph.operators.pop().inputs
+    g.b.graph.tensors[inputs[0]].shape, g.outputs = [1, 3], []
+    g.add("LSTM", inputs, options("LSTM", fusedActivationFunction=recurrent.TANH))
+
+
 def stateful():
     for add in [
         lambda g: calls.add_loop(g, g.integers(3)),
@@ -54,6 +61,8 @@ def stateful():
         calls.add_composite,
         calls.add_running_sum,
         lambda g: recurrent.add_lstm(g, 1, 2, 3, 4),
+        add_lstm_step,
+        lambda g: recurrent.add_rnn(g, [1], 3, 4),
         lambda g: recurrent.add_rnn(g, [1, 2], 3, 4),
         lambda g: recurrent.add_svdf(g, 1, 3, 2, 2, 3),
     ]:
