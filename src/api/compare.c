@@ -14,6 +14,9 @@
 
 enum { DEFAULT_LAYER_SAMPLES = 1000 };
 
+/* About what a thread holds: both models' activations, gradients, and a run with imposed errors. */
+enum { ACTIVATION_COPIES = 4 };
+
 typedef struct {
     const TareModel *original, *quantized;
     const TareSamples *samples;
@@ -48,6 +51,7 @@ static bool run_comparison(Arena *result, const Request *request, Comparison *co
     for (size_t i = 0; i < graph->inputs.count; i++)
         graph->inputs.items[i]->shape = *feed_shape(feed, i);
     TRY(graph_settle(graph) || FAIL_IN("the float model"));
+    TRY(job_fit_memory(&arena, &job, ACTIVATION_COPIES * graph_activation_bytes(graph)));
     CompareSetup setup = {
         .reference = graph,
         .quantized = quantized.graph,

@@ -2,6 +2,10 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/numbers.h"
 
 void job_warn(const Job *job, const char *format, ...) {
     if (!job->monitor.warning) return;
@@ -17,6 +21,14 @@ bool job_progress(const Job *job, const char *stage, size_t done, size_t total) 
     const TareMonitor *monitor = &job->monitor;
     return !monitor->progress || monitor->progress(monitor->context, stage, done, total) ||
            FAIL(TARE_CANCELLED, "stopped while %s", stage);
+}
+
+bool job_fit_memory(Arena *arena, Job *job, size_t bytes_each) {
+    size_t memory = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_RSS, &limit) == 0) memory = MIN(memory, limit.rlim_cur);
+    size_t threads = MAX(memory / 2 / MAX(bytes_each, 1), 1);
+    return threads >= (size_t)pool_size(job->pool) || pool_create(arena, (int)threads, &job->pool);
 }
 
 bool job_confirm(TareMonitor monitor) {

@@ -35,6 +35,13 @@ Operator *graph_sole_consumer(const Graph *graph, const Tensor *tensor) {
     return alone ? tensor->consumers[0] : NULL;
 }
 
+size_t graph_activation_bytes(const Graph *graph) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < graph->tensor_count; i++)
+        if (!graph->tensors[i]->data) bytes += tensor_bytes(graph->tensors[i]);
+    return bytes;
+}
+
 static const Signature *first_signature(const Graph *graph) {
     static const Signature none;
     for (size_t i = 0; i < graph->model->signature_count; i++)

@@ -89,6 +89,9 @@ bool graph_holds(const Graph *graph, const Operator *op);
 /* The operator that alone reads a tensor which is no output of the graph; else NULL. */
 Operator *graph_sole_consumer(const Graph *graph, const Tensor *tensor);
 
+/* Of all the tensors that are not constants. */
+size_t graph_activation_bytes(const Graph *graph);
+
 /* What users call an input or output: its signature name, else its tensor's name. */
 const char *graph_input_name(const Graph *graph, size_t input);
 const char *graph_output_name(const Graph *graph, size_t output);

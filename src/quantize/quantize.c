@@ -92,7 +92,12 @@ static bool open_feeds(Work *work) {
 static bool quantize_entry(Work *work, size_t entry) {
     const Backend *backend;
     TRY(backend_choose(&backend));
-    Subject subject = {&work->recipe, &work->job, WIDE_KERNELS(statistics_kernels, backend),
+    /* At default effort, a thread holds a sample's activations and their gradients. */
+    size_t bytes = graph_activation_bytes(entry_graph(work->model, entry));
+    Job job = work->job;
+    if (work->feeds[entry])
+        TRY(job_fit_memory(work->arena, &job, work->recipe.is_fast ? bytes : 2 * bytes));
+    Subject subject = {&work->recipe, &job, WIDE_KERNELS(statistics_kernels, backend),
                        entry_graph(work->model, entry), .feed = work->feeds[entry]};
     GraphAccount account = {0};
     if (work->model->signature_count)

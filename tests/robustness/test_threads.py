@@ -1,6 +1,7 @@
 """The thread count follows the CPU affinity, and changes no byte of any output."""
 
 import os
+import resource
 import subprocess
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pytest
 
 from support.command import TARE, tare
 from support.engines import ROOT
+from support.networks import Network
 
 DEMO = ROOT / "demo"
 MODEL = DEMO / "fashion.tflite"
@@ -60,3 +62,19 @@ def test_one_thread_for_each_allowed_cpu(cpus, tmp_path):
         threads = len(list((process / "task").iterdir()))
         job.kill()
     assert threads == cpus
+
+
+@pytest.mark.parametrize("command", ["quantize m.tflite -o out", "compare m.tflite m.tflite"])
+def test_no_more_threads_than_the_memory_holds(command, tmp_path):
+    n, shape, memory = Network(), [1, 400, 400, 1], 200 << 20
+    wide = n.conv(n.input(shape), 32, "wide", size=1)  # 20 MB, for each thread that has a sample
+    (tmp_path / "m.tflite").write_bytes(n.build([n.conv(wide, 1, "narrow", size=1)]))
+    np.save(tmp_path / "x.npy", n.rng.random([16, *shape[1:]], np.float32))
+    done = subprocess.run(
+        ["time", "-f%M", TARE, *command.split(), "--data", "x.npy", "--threads", "16"],
+        cwd=tmp_path,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_RSS, (memory, memory)),
+        capture_output=True,
+        check=True,
+    )
+    assert int(done.stderr.split()[-1]) << 10 < 1.5 * memory
