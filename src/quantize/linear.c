@@ -2,6 +2,10 @@
 
 #include "graph/edit.h"
 
+static bool holds_floats(const Tensor *constant) {
+    return !constant || (constant->type == TARE_FLOAT32 && !constant->sparsity);
+}
+
 bool linear_of(const Operator *op, Linear *layer) {
     const OpDescriptor *descriptor = op_descriptor(op);
     const FilterRule *rule = descriptor ? descriptor->quantization.filter : NULL;
@@ -12,6 +16,8 @@ bool linear_of(const Operator *op, Linear *layer) {
     const Tensor *weights = layer->weights;
     if (!weights->data || weights->sparsity || !tensor_elements(weights)) return false;
     if (layer->data->data || (layer->bias && !layer->bias->data)) return false;
+    if (layer->data->type == TARE_FLOAT32 && !(holds_floats(weights) && holds_floats(layer->bias)))
+        return false;
     layer->outputs = (size_t)weights->shape.dims[rule->channel_axis];
     layer->outputs_last = rule->channel_axis != 0;
     layer->depth = layer->outputs_last ? 1 : shape_channels(&weights->shape);
@@ -22,9 +28,7 @@ bool linear_of(const Operator *op, Linear *layer) {
 }
 
 bool float_linear_of(const Operator *op, Linear *layer) {
-    return op && linear_of(op, layer) && layer->weights->type == TARE_FLOAT32 &&
-           layer->data->type == TARE_FLOAT32 &&
-           (!layer->bias || (layer->bias->type == TARE_FLOAT32 && !layer->bias->sparsity)) &&
+    return op && linear_of(op, layer) && layer->data->type == TARE_FLOAT32 &&
            linear_inputs(layer) % shape_channels(&layer->data->shape) == 0;
 }
 

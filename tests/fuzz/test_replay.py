@@ -19,7 +19,7 @@ def call(name, *arguments):
     programs = [build / "tests/fuzz" / name for build in (ROOT / "build/sanitized", BUILD)]
     command = [next(filter(Path.exists, programs)), *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
-    assert done.returncode == 0, done.stderr[-4000:]
+    assert done.returncode == 0, done.stderr[-10_000:]
 
 
 @pytest.mark.parametrize("target", MUTATIONS)

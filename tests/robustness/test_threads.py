@@ -64,7 +64,9 @@ def test_one_thread_for_each_allowed_cpu(cpus, tmp_path):
     assert threads == cpus
 
 
-@pytest.mark.parametrize("command", ["quantize m.tflite -o out", "compare m.tflite m.tflite"])
+@pytest.mark.parametrize(
+    "command", ["quantize m.tflite -o out --without bias", "compare m.tflite m.tflite"]
+)
 def test_no_more_threads_than_the_memory_holds(command, tmp_path):
     n, shape, memory = Network(), [1, 400, 400, 1], 200 << 20
     wide = n.conv(n.input(shape), 32, "wide", size=1)  # 20 MB, for each thread that has a sample

@@ -13,6 +13,7 @@ static bool computes_reals(const Operator *op) {
 
 static bool is_compressed(const Tensor *tensor) {
     if (!tensor || !tensor->data) return false;
+    if (tensor->type == TARE_FLOAT16 || tensor->type == TARE_BFLOAT16) return true;
     return tensor->sparsity || (tensor->quantization.count && type_bits(tensor->type) <= 8);
 }
 
