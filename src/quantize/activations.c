@@ -1,6 +1,7 @@
 #include "quantize/activations.h"
 
 #include "quantize/alternatives.h"
+#include "quantize/calibrate/priorities.h"
 #include "quantize/calibrate/suspicions.h"
 #include "quantize/callees.h"
 #include "quantize/gate.h"
@@ -17,6 +18,14 @@ static bool prepare(Arena *arena, Subject *subject) {
     TRY(settle_copy(arena, subject->graph, &runnable));
     subject->runnable = runnable;
     return true;
+}
+
+static bool set_priorities(Arena *arena, const Subject *subject, const Draft *draft, Study *study) {
+    SCOPED_ARENA(scratch);
+    Attempt plain;
+    return study->outputs.count < 2 ||
+           (make_plain_attempt(&scratch, subject, study, draft, &plain) &&
+            choose_priorities(arena, &study->outputs, plain.scores, &study->priorities));
 }
 
 /* Fast effort proves on so few samples that a figure near the bar may be chance. */
@@ -51,6 +60,9 @@ bool quantize_activations(Arena *arena, Subject *subject, Arena *account_arena,
         return account_for_attempt(account_arena, subject, NULL, &draft, &attempt, account);
     }
     TRY(study_subject(arena, subject, &study) && draft_ranges(subject, &study, &draft));
+    if (!recipe->is_fast)
+        TRY(set_priorities(arena, subject, &draft, &study) &&
+            study_sensitivity(arena, subject, &study));
     TRY(make_attempt(arena, subject, &study, &draft, &attempt));
     TRY(try_covering_loud_samples(arena, subject, &study, &draft, &attempt));
     TRY(recipe->is_fast ? widen_close_proof(arena, subject, &study, &attempt)

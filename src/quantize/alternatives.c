@@ -6,6 +6,9 @@
 /* A few samples often carry most of the error, so a smaller difference in loss may be chance. */
 static const double CLEARLY_WORSE = 1.5;
 
+/* Loud events are real data, so covering them wins a close call. */
+static const double WORSE_COVERED = 1.25;
+
 static bool call_jury(Arena *arena, const Subject *subject, const Study *study, Baseline *jury) {
     size_t more = subject_affordable_samples(subject, subject->held_out.count, 0.5);
     return jury_of_usable(arena, subject, study, subject->held_out.count + more, jury);
@@ -64,7 +67,7 @@ bool try_covering_loud_samples(Arena *arena, Subject *subject, Study *study, Dra
     TRY(draft_precisions(subject, &wide_draft) && draft_ranges(subject, &wide, &wide_draft));
     TRY(make_attempt(arena, subject, &wide, &wide_draft, &other));
     TRY(measure_mixture(subject, &mixture, other.model, &covering));
-    bool covers = covering.mixed < CLEARLY_WORSE * saturating.mixed;
+    bool covers = covering.mixed < WORSE_COVERED * saturating.mixed;
     keep_one(attempt, other, covers);
     if (!covers) return true;
     *study = wide;
@@ -86,23 +89,19 @@ static bool jury_prefers_plain(const Subject *subject, const Study *study, const
     TRY(call_jury(&scratch, subject, study, &jury));
     TRY(jury_scores(&scratch, subject, &jury, attempt->model, &scores));
     TRY(jury_scores(&scratch, subject, &jury, plain->model, &plain_scores));
+    double loss, plain_loss, unseen = 0;
+    TRY(study_loss(study, scores, &loss) && study_loss(study, plain_scores, &plain_loss));
     /* Every sample counts toward the ranges, so plain ones clip nothing here. */
-    double unseen = 0;
     if (recipe_runs(subject->recipe, PASS_RANGES))
         TRY(predict_clipping_loss(subject, study, &plain->draft, &unseen));
-    *prefers = is_clearly_worse(score_loss(&study->outputs, scores),
-                                score_loss(&study->outputs, plain_scores) + unseen);
+    *prefers = is_clearly_worse(loss, plain_loss + unseen);
     return true;
 }
 
 bool try_without_passes(Arena *arena, const Subject *subject, const Study *study,
                         const Draft *draft, Attempt *attempt) {
-    TareRecipe plain_recipe = *subject->recipe;
-    Subject plain_subject = *subject;
     Attempt plain;
-    plain_recipe.is_fast = true;
-    plain_subject.recipe = &plain_recipe;
-    TRY(make_attempt(arena, &plain_subject, study, draft, &plain));
+    TRY(make_plain_attempt(arena, subject, study, draft, &plain));
     bool takes_plain = is_clearly_worse(attempt->loss, plain.loss);
     if (takes_plain) TRY(jury_prefers_plain(subject, study, attempt, &plain, &takes_plain));
     keep_one(attempt, plain, takes_plain);

@@ -85,6 +85,14 @@ bool make_attempt(Arena *arena, const Subject *subject, const Study *study, cons
     if (!study) return true;
     TRY(ALLOCATE(arena, attempt->scores, study->outputs.count));
     TRY(fidelity_measure(&study->baseline, attempt->model, subject->job, attempt->scores));
-    attempt->loss = score_loss(&study->outputs, attempt->scores);
-    return true;
+    return study_loss(study, attempt->scores, &attempt->loss);
+}
+
+bool make_plain_attempt(Arena *arena, const Subject *subject, const Study *study,
+                        const Draft *draft, Attempt *attempt) {
+    TareRecipe plain_recipe = *subject->recipe;
+    Subject plain_subject = *subject;
+    plain_recipe.is_fast = true;
+    plain_subject.recipe = &plain_recipe;
+    return make_attempt(arena, &plain_subject, study, draft, attempt);
 }

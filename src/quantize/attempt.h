@@ -24,6 +24,10 @@ bool draft_ranges(const Subject *subject, const Study *study, Draft *draft) MUST
 bool make_attempt(Arena *arena, const Subject *subject, const Study *study, const Draft *draft,
                   Attempt *attempt) MUST_CHECK;
 
+/* The same with the ranges as they are, and each weight rounded to its nearest code. */
+bool make_plain_attempt(Arena *arena, const Subject *subject, const Study *study,
+                        const Draft *draft, Attempt *attempt) MUST_CHECK;
+
 /* Makes a model that was edited fit to write. */
 bool finish_model(Model *model) MUST_CHECK;
 

@@ -40,8 +40,8 @@ typedef struct {
     const Subject *subject;
     const Study *study;
     const Draft *draft;
-    Suspects suspects;
-    bool *chosen; /* by suspect */
+    Suspects culprits, suspects; /* the same, by their share of the error and by their worth */
+    bool *chosen;                /* by suspect */
     TareType precision;
     Attempt *best; /* the latest that passed, once one has */
     bool has_passed;
@@ -118,8 +118,7 @@ static bool refuse(Arena *arena, const Search *search) {
     const char *failure =
         describe_failure(arena, recipe, &outputs->judged[failed], &search->best->scores[failed]);
     const char *culprits = "";
-    Suspects suspects;
-    TRY(rank_suspects(arena, search->study, &search->best->draft, &suspects));
+    Suspects suspects = search->culprits;
     for (size_t i = 0; culprits && i < MIN(suspects.count, NAMED_CULPRITS); i++) {
         const Suspect *suspect = &suspects.items[i];
         culprits =
@@ -138,7 +137,13 @@ bool promote_until_passed(Arena *arena, const Subject *subject, const Study *stu
     SCOPED_ARENA(scratch);
     const TareRecipe *recipe = subject->recipe;
     Search search = {arena, subject, study, draft, .precision = TARE_INT16, .best = attempt};
-    TRY(rank_suspects(&scratch, study, &attempt->draft, &search.suspects));
+    /* Without priorities, the outputs that fail count most. */
+    Study unweighed = *study;
+    unweighed.priorities = NULL;
+    if (study->priorities) TRY(study_sensitivity(&scratch, subject, &unweighed));
+    TRY(rank_suspects(&scratch, &unweighed, &attempt->draft, &search.culprits));
+    search.suspects = search.culprits;
+    TRY(DUPLICATE(&scratch, search.suspects.items, search.culprits.items, search.culprits.count));
     put_cheap_suspects_first(subject->runnable, search.suspects);
     TRY(ALLOCATE(&scratch, search.chosen, search.suspects.count));
     if (recipe_activation_type(recipe) == TARE_INT8) TRY(search_promotions(&search));

@@ -145,3 +145,12 @@ def test_fast_effort_proves_on_more_samples_near_the_bar(tmp_path):
     far = proof(10)
     near = proof(far["outputs"][0]["sqnr_db"] - 5)
     assert (far["proof_samples"], near["proof_samples"], near["effort"]) == (6, 64, "fast")
+
+
+def test_log_probabilities_below_the_fixed_range_are_promoted(tmp_path):
+    net = Network()
+    x = net.dense(net.dense(net.input([1, 16]), 32, "RELU"), 8, gains=40)
+    trial = Trial(tmp_path, net.build([net.unary("LOG_SOFTMAX", x)]), net.samples(64))
+    result = trial.quantize()
+    assert result.sqnr(net.samples(32)) > 20
+    assert result.kinds("int8").count("FULLY_CONNECTED") >= 1

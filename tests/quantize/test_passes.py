@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from support import runtimes
-from support.trials import BETWEEN_LAYERS, SPREAD, Network, Trial, uneven
+from support.trials import BETWEEN_LAYERS, SPREAD, Network, Trial, predict, sqnr, uneven
 
 INT8 = ["--io", "int8", "--min-sqnr", "none"]
 
@@ -191,3 +191,14 @@ def test_the_result_holds_on_louder_data(tmp_path, count):
     louder = [1.25 * net.samples(64)[0]]
     plain = trial.quantize(*INT8, "--effort", "fast")
     assert trial.quantize(*INT8).sqnr(louder) > plain.sqnr(louder) + 6
+
+
+def test_a_healthy_output_is_not_ruined_for_a_little_of_a_hurt_one(tmp_path):
+    """As in a recurrent cell: a huge state passes through, and a small part of it is squashed."""
+    net = Network()
+    state = net.binary("ADD", net.input([1, 32]), net.input([1, 32]))
+    model = net.build([net.unary("TANH", state), net.unary("NEG", state)])
+    spread = np.geomspace(0.3, 300, 32).astype(np.float32)
+    samples, held_out = ([x * spread for x in net.samples(count)] for count in (128, 64))
+    result = Trial(tmp_path, model, samples).quantize(*INT8)
+    assert sqnr(predict(model, held_out)[1], predict(result.model, held_out)[1]) > 22

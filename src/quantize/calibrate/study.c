@@ -2,6 +2,7 @@
 
 #include "quantize/calibrate/augment.h"
 #include "quantize/calibrate/methods.h"
+#include "quantize/calibrate/priorities.h"
 #include "quantize/calibrate/state.h"
 #include "quantize/calibrate/visible.h"
 #include "quantize/callees.h"
@@ -79,7 +80,21 @@ bool study_subject(Arena *arena, Subject *subject, Study *study) {
     if (!recipe->is_fast && !recipe->keeps_outliers && !feed_decodes_images(subject->feed))
         TRY(screen_samples(subject, study->verdicts));
     TRY(outputs_find(arena, subject->runnable, &study->outputs));
-    TRY(calibrate(arena, subject, study) && measure_callees(arena, subject, &study->callee_ranges));
-    return recipe->is_fast || measure_sensitivity(arena, subject, &study->outputs, study->scores,
-                                                  study->reach.extremes, &study->sensitivities);
+    return calibrate(arena, subject, study) &&
+           measure_callees(arena, subject, &study->callee_ranges);
+}
+
+bool study_sensitivity(Arena *arena, const Subject *subject, Study *study) {
+    Score *weighed;
+    return weigh_scores(arena, &study->outputs, study->priorities, study->scores, &weighed) &&
+           measure_sensitivity(arena, subject, &study->outputs, weighed, study->reach.extremes,
+                               &study->sensitivities);
+}
+
+bool study_loss(const Study *study, const Score *scores, double *loss) {
+    SCOPED_ARENA(scratch);
+    Score *weighed;
+    TRY(weigh_scores(&scratch, &study->outputs, study->priorities, scores, &weighed));
+    *loss = score_loss(&study->outputs, weighed);
+    return true;
 }

@@ -24,10 +24,17 @@ typedef struct {
     const Reach *with_loud; /* NULL unless some samples are loud */
     Range **callee_ranges;
     bool widens_callees;        /* to int16 */
+    double *priorities;         /* by judged output; NULL if they count alike */
     Sensitivity *sensitivities; /* by tensor; NULL at fast effort */
 } Study;
 
-/* Also deals out the subject's samples. */
+/* Fills in all but the priorities and sensitivities, and deals out the subject's samples. */
 bool study_subject(Arena *arena, Subject *subject, Study *study) MUST_CHECK;
+
+/* Fills in the sensitivities, which allow for the priorities. */
+bool study_sensitivity(Arena *arena, const Subject *subject, Study *study) MUST_CHECK;
+
+/* The one figure that a model is improved by, in the sensitivities' units. */
+bool study_loss(const Study *study, const Score *scores, double *loss) MUST_CHECK;
 
 #endif

@@ -6,10 +6,14 @@
 /* Clipping errs one way at neighbouring positions, so its errors add up where rounding's cancel. */
 static const double COHERENCE = 0.7, COHERENCE_POWER = 0.25;
 
-/* The trial has few samples, so it is believed only in part; and new data may be louder. */
-static const double TRIAL_TRUST = 0.7, MOST_SURPRISE = 30, CAUTION = 3;
+/* The trial has few samples, so it is believed only in part. */
+static const double TRIAL_TRUST = 0.7, MOST_SURPRISE = 30;
 
-static const float GRADIENT_FLOOR = 0.05F;
+/* New data may be louder; and a tail counts one value for a peak, which in an image has neighbours.
+ */
+static const double CAUTION = 1.7, IMAGE_CAUTION = 3, IMAGE_POSITIONS = 64;
+
+static const float GRADIENT_FLOOR = 0.05F, RARE_FIRINGS = 2;
 
 enum { LEAST_WALL_HITS = 4 };
 
@@ -74,6 +78,11 @@ static bool is_a_wall(const float *ranked, size_t channels, float extreme) {
     return hits >= LEAST_WALL_HITS;
 }
 
+static float channel_width(const TensorCosts *costs, size_t channel) {
+    const Tail *high = &costs->highs[channel], *low = &costs->lows[channel];
+    return fmaxf(high->peak + high->decay + low->peak + low->decay, 1e-12F);
+}
+
 static bool fit_tails(Arena *arena, const Subject *subject, const Study *study,
                       const Tensor *tensor, TensorCosts *costs) {
     size_t channels = shape_channels(&tensor->shape), t = tensor->index;
@@ -109,6 +118,12 @@ static bool fit_tails(Arena *arena, const Subject *subject, const Study *study,
     float typical = reaches * reaches / (float)(channels * channels);
     tails_pool(costs->highs, means, 1, channels, typical);
     tails_pool(costs->lows, means, -1, channels, typical);
+    /* A channel that was quiet in the sensitivity pass still fires now and then. */
+    for (size_t c = 0; c < channels; c++) {
+        float width = channel_width(costs, c);
+        variances[c] = fmaxf(variances[c], RARE_FIRINGS * width * width /
+                                               (evidence.positions * (float)evidence.samples));
+    }
     costs->variances = variances;
     return true;
 }
@@ -120,8 +135,7 @@ static bool weigh_channels(Arena *arena, const Sensitivity *sensitivity, size_t 
     double mean = 0;
     float typical = 0;
     for (size_t c = 0; c < channels; c++) {
-        const Tail *high = &costs->highs[c], *low = &costs->lows[c];
-        float width = fmaxf(high->peak + high->decay + low->peak + low->decay, 1e-12F);
+        float width = channel_width(costs, c);
         costs->rounding[c] = width * width;
         mean += (double)sensitivity->gradient2[c] * width * width / (double)channels;
         typical += sqrtf(width) / (float)channels;
@@ -152,7 +166,7 @@ static float clipping_weight(const Tensor *tensor, const Sensitivity *sensitivit
     double usual = COHERENCE * pow(positions, COHERENCE_POWER);
     double surprise = measured / (foretold * usual);
     if (!isnormal(surprise)) surprise = 1;
-    return (float)(CAUTION * usual *
+    return (float)((positions < IMAGE_POSITIONS ? CAUTION : IMAGE_CAUTION) * usual *
                    pow(CLAMP(surprise, 1 / MOST_SURPRISE, MOST_SURPRISE), TRIAL_TRUST) / positions);
 }
 
@@ -197,9 +211,16 @@ bool predict_clipping_loss(const Subject *subject, const Study *study, Draft *dr
         if (!costs[t].highs || costs[t].is_copy) continue;
         Range range = range_with_zero(draft->choices[t].range);
         for (size_t c = 0; c < shape_channels(&draft->graph->tensors[t]->shape); c++)
-            *loss += clipping_loss(&costs[t], c, range) / CAUTION;
+            *loss += clipping_loss(&costs[t], c, range);
     }
     return true;
+}
+
+/* LOG_SOFTMAX is the one operator whose values can lie far outside its fixed range. */
+static double fixed_floor(const Operator *op, TareType type) {
+    if (!op || op->code != OP_LOG_SOFTMAX || type != TARE_INT8) return -INFINITY;
+    FixedScale fixed = op_descriptor(op)->quantization.fixed_int8;
+    return (double)fixed.scale * (INT8_MIN - fixed.zero_point);
 }
 
 bool predict_rounding_losses(Arena *arena, const Study *study, const Draft *draft,
@@ -215,12 +236,15 @@ bool predict_rounding_losses(Arena *arena, const Study *study, const Draft *draf
         const float *live = sensitivity->live_gradient2;
         TareType type = coarsest_type(draft, tensor);
         if (!live || !type_is_code(type) || only_selects(tensor->producer)) continue;
+        double least = fixed_floor(tensor->producer, type);
         for (size_t c = 0; c < shape_channels(&tensor->shape); c++) {
             double step = range_span(choice->range) / step_count(type) /
                           (choice->gains ? choice->gains[c] : 1);
             /* Values far under a step, as most of a softmax's are, lose no more than themselves. */
             double mean = sensitivity->mean[c], power = mean * mean + sensitivity->variance[c];
             (*losses)[t] += fmin(live[c] * step * step / 12, sensitivity->gradient2[c] * power);
+            double lost = fmax(least - (mean - sqrt((double)sensitivity->variance[c])), 0);
+            (*losses)[t] += sensitivity->gradient2[c] * lost * lost;
         }
     }
     return true;

@@ -41,7 +41,8 @@ static bool run(char **paths) {
     Draft first, draft;
     Bytes file;
     TRY(recipe_resolve(&recipe) && open_subject(&arena, paths, &subject));
-    TRY(study_subject(&arena, &subject, &study) && draft_precisions(&subject, &first));
+    TRY(study_subject(&arena, &subject, &study) && study_sensitivity(&arena, &subject, &study) &&
+        draft_precisions(&subject, &first));
     TRY(draft_ranges(&subject, &study, &first) && draft_clone(&arena, &first, &draft));
     TRY(equalize(&subject, &study, &draft) && finish_model(draft.graph->model));
     return tflite_write(&arena, draft.graph->model, &file) && file_write(paths[2], file);
