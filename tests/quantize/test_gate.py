@@ -153,4 +153,4 @@ def test_log_probabilities_below_the_fixed_range_are_promoted(tmp_path):
     trial = Trial(tmp_path, net.build([net.unary("LOG_SOFTMAX", x)]), net.samples(64))
     result = trial.quantize()
     assert result.sqnr(net.samples(32)) > 20
-    assert result.kinds("int8").count("FULLY_CONNECTED") >= 1
+    assert result.kinds("int8").count("FULLY_CONNECTED") == 2
