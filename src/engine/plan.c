@@ -89,5 +89,5 @@ const Operator *const *plan_stage_operators(const Plan *plan, size_t stage, size
 bool stage_is_skipped(const Plan *plan, const Stage *stage) {
     if (plan->options.mode != PLAN_FUSED || !stage->step.is_view) return false;
     const Tensor *source = stage->inputs.items[0];
-    return !source->data && !source->is_variable;
+    return source && !source->data && !source->is_variable;
 }

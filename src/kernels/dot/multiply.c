@@ -38,7 +38,7 @@ ALWAYS_INLINE Ints accumulate(Shape shape, Ints sums, const uint8_t *data, int v
 /* For weights that are used once, of which the CPU fetches too little ahead by itself. */
 ALWAYS_INLINE void stream(const Ints *weights, int vectors) {
     UNROLLED for (int at = 0; at < vectors * VECTOR_BYTES; at += CACHE_LINE)
-        __builtin_prefetch((const void *)((uintptr_t)weights + STREAM_LEAD + (size_t)at));
+        __builtin_prefetch(any_address((uintptr_t)weights + STREAM_LEAD + (size_t)at));
 }
 
 ALWAYS_INLINE void multiply_tile(const Product *product, Shape shape, size_t first, int rows,
@@ -58,10 +58,10 @@ ALWAYS_INLINE void multiply_tile(const Product *product, Shape shape, size_t fir
     /* A tile of two rows has no time for this at each step. */
     for (size_t step = 0; !shape.depthwise && rows == 2 && step < product->steps;
          step += ahead->span)
-        __builtin_prefetch((const void *)(ahead->address += CACHE_LINE), 0, 2);
+        __builtin_prefetch(any_address(ahead->address += CACHE_LINE), 0, 2);
     do {
         if (!shape.depthwise && rows > 2)
-            __builtin_prefetch((const void *)(ahead->address += ahead->pace), 0, 2);
+            __builtin_prefetch(any_address(ahead->address += ahead->pace), 0, 2);
         if (rows == 1 && shape.form == FORM_BYTES && !HAS_BYTE_DOT) stream(weights, shape.vectors);
         UNROLLED for (int i = 0; i < count; i++) {
             int vector = i % shape.vectors;

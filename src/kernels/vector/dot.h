@@ -6,6 +6,11 @@
 #include "kernels/vector/hints.h"
 #include "kernels/vector/integer.h"
 
+/* For a prefetch or a masked store, which may point outside its array. */
+ALWAYS_INLINE void *any_address(uintptr_t address) {
+    return (void *)address; /* NOLINT(performance-no-int-to-ptr) */
+}
+
 /* Each defines the following. Sums wrap.
  *   dot_shorts(sums, data, weights)
  *   shorts_load_int8(from), _uint8     2 * LANES codes, widened

@@ -21,7 +21,7 @@ ALWAYS_INLINE void octets_store_piece(uint8_t *to, Octets vector, size_t first, 
                                       size_t count) {
     (void)size;
     uint64_t mask = (UINT64_C(1) << count) - 1;
-    _mm512_mask_storeu_epi8((void *)((uintptr_t)to - first), mask << first, (Register)vector);
+    _mm512_mask_storeu_epi8(any_address((uintptr_t)to - first), mask << first, (Register)vector);
 }
 
 ALWAYS_INLINE Shorts shorts_load_int8(const void *from) {
