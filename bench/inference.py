@@ -3,10 +3,13 @@
 import argparse
 import functools
 import json
+import math
+import multiprocessing
 import statistics
 import tempfile
 import time
 from collections import defaultdict
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -67,6 +70,15 @@ def litert_us(model: Path, kernels: Any, threads: int, seconds: float) -> float:
     return 1e6 * statistics.median(times)
 
 
+def reference_us(model: Path, seconds: float) -> float:
+    """NaN if the kernels abort their process, as on a softmax sum of 512 or more."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as child:
+        try:
+            return child.submit(litert_us, model, OpResolverType.BUILTIN_REF, 1, seconds).result()
+        except BrokenProcessPool:
+            return math.nan
+
+
 def tare_bench(model: Path, backend: str, threads: int, seconds: float) -> Any:
     arguments = ["bench", model, "--threads", threads, "--seconds", seconds, "--json"]
     return json.loads(call(TARE, *arguments, environment={"TARE_BACKEND": backend}))
@@ -96,7 +108,7 @@ def measure(model: Path, options: argparse.Namespace) -> tuple[dict[str, float],
             min(litert_us(model, OpResolverType.AUTO, count, options.seconds) for count in counts)
         )
     if options.reference:
-        rounds["reference"] = [litert_us(model, OpResolverType.BUILTIN_REF, 1, options.seconds)]
+        rounds["reference"] = [reference_us(model, options.seconds)]
     return {name: statistics.median(times) for name, times in rounds.items()}, result["macs"]
 
 
@@ -137,7 +149,7 @@ def main() -> None:
             macs / times[best] / 1e3,
         )
         share = f"{rate / peaks[kind] / options.threads:.0%}" if kind in peaks else ""
-        cells = [f"{times[name]:,.1f}" for name in engines]
+        cells = ["aborts" if math.isnan(times[name]) else f"{times[name]:,.1f}" for name in engines]
         print_row([model.stem, kind, *cells, f"{speedup:.2f}x", f"{rate:.1f}", share])
         speedups[kind].append(speedup)
     print()

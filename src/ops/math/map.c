@@ -102,7 +102,7 @@ static bool run_chunk(const Walk *walk, const size_t *position, Tile *tiles, con
         const char *source = inputs[i] = input_start(&map->inputs[i], call) + offset * size;
         if (!walk->is_spread[i]) continue;
         char *tile = (char *)call->scratch + i * TILE_STRIDE;
-        if (tiles[i].source != source || tiles[i].count < rows * columns) {
+        if (!tiles[i].source || tiles[i].source != source || tiles[i].count < rows * columns) {
             spread(tile, source, size, walk->strides[i], rows, columns);
             tiles[i] = (Tile){source, rows * columns};
         }

@@ -110,26 +110,26 @@ enum {
 
 /* The output must not be empty. */
 bool convolution_plan(const Preparation *preparation, const ConvolutionTask *task,
-                      Convolution *convolution) MUST_CHECK;
+                      Convolution *plan) MUST_CHECK;
 
 /* The last step of that: chooses how each panel's sums become codes, and so its kernels. */
-bool convolution_plan_scales(Arena *arena, Convolution *convolution) MUST_CHECK;
+bool convolution_plan_scales(Arena *arena, Convolution *plan) MUST_CHECK;
 
 /* How many pixels of a row would better be one with all their channels; 1 for none. */
-size_t convolution_pixels_to_join(const Convolution *convolution);
+size_t convolution_pixels_to_join(const Convolution *plan);
 
 /* The task that does so, with its constants in the arena. */
 bool convolution_join_pixels(Arena *arena, const ConvolutionTask *task, size_t pixels,
                              ConvolutionTask *joined) MUST_CHECK;
 
 /* Packed weights are a 64-bit slot for each lane's bias, then each panel's [step][lane] groups. */
-size_t convolution_packed_size(const Convolution *convolution);
+size_t convolution_packed_size(const Convolution *plan);
 
 /* What convolution_pack needs beside its result. */
-size_t convolution_packing_size(const Convolution *convolution);
+size_t convolution_packing_size(const Convolution *plan);
 
 /* `bias` may be NULL. Both pieces of memory are aligned, and may hold anything. */
-void convolution_pack(const Convolution *convolution, const void *weights, const void *bias,
+void convolution_pack(const Convolution *plan, const void *weights, const void *bias,
                       uint8_t *packed, uint8_t *packing);
 
 typedef struct {
@@ -140,7 +140,7 @@ typedef struct {
     const Call *followed; /* told of finished outputs, which must be dense; or NULL */
 } ConvolutionCall;
 
-void convolution_run(const Convolution *convolution, const ConvolutionCall *call);
+void convolution_run(const Convolution *plan, const ConvolutionCall *call);
 
 static inline size_t code_bytes(TareCodes type) {
     return type == TARE_CODES_INT16 ? 2 : 1;
@@ -154,13 +154,13 @@ static inline int32_t filter_weight(const FilterLayout *filter, const void *weig
     return ((const uint8_t *)weights)[index] - filter->zero_point;
 }
 
-static inline size_t group_length(const Convolution *convolution) {
-    return convolution->form == FORM_BYTES ? 4 : 2;
+static inline size_t group_length(const Convolution *plan) {
+    return plan->form == FORM_BYTES ? 4 : 2;
 }
 
 /* Blocks are cut into squares of outputs this long. */
-static inline size_t tile_side(const Convolution *convolution) {
-    return convolution->winograd ? convolution->winograd->side : 1;
+static inline size_t tile_side(const Convolution *plan) {
+    return plan->winograd ? plan->winograd->side : 1;
 }
 
 static inline size_t lane_of(const Panel *panel, size_t lanes, size_t channel) {
@@ -168,15 +168,14 @@ static inline size_t lane_of(const Panel *panel, size_t lanes, size_t channel) {
 }
 
 /* By Ending. */
-static inline ProductFunction *const *panel_kernels(const Convolution *convolution,
-                                                    const Panel *panel) {
+static inline ProductFunction *const *panel_kernels(const Convolution *plan, const Panel *panel) {
     int size = __builtin_ctzl(panel->scaling.vectors);
-    return convolution->depthwise ? convolution->multiplying->depthwise[convolution->form][size]
-                                  : convolution->multiplying->dense[convolution->form][size];
+    return plan->depthwise ? plan->multiplying->depthwise[plan->form][size]
+                           : plan->multiplying->dense[plan->form][size];
 }
 
-static inline size_t panel_width(const Convolution *convolution, const Panel *panel) {
-    return panel->scaling.vectors * convolution->multiplying->lanes;
+static inline size_t panel_width(const Convolution *plan, const Panel *panel) {
+    return panel->scaling.vectors * plan->multiplying->lanes;
 }
 
 static inline size_t staged_length(const StagedAxis *axis, size_t outputs) {
@@ -184,12 +183,12 @@ static inline size_t staged_length(const StagedAxis *axis, size_t outputs) {
 }
 
 /* 16-bit weights are packed twice, low bytes then high, so that 32-bit sums can take them. */
-static inline size_t weight_halves(const Convolution *convolution) {
-    return code_bytes(convolution->task.filter.type);
+static inline size_t weight_halves(const Convolution *plan) {
+    return code_bytes(plan->task.filter.type);
 }
 
-static inline size_t packed_weights_offset(const Convolution *convolution, size_t lane) {
-    return convolution->lanes * sizeof(int64_t) + lane * convolution->lane_bytes;
+static inline size_t packed_weights_offset(const Convolution *plan, size_t lane) {
+    return plan->lanes * sizeof(int64_t) + lane * plan->lane_bytes;
 }
 
 /* From one Winograd plane to the next: an odd number of cache lines, so that planes do not evict

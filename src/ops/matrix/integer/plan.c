@@ -138,7 +138,7 @@ static bool suits_wide_panels(const Convolution *plan) {
 static void add_panel(Convolution *plan, const StageKernels *staging, size_t channel, size_t end) {
     const MultiplyKernels *kernels = plan->multiplying;
     int size = plan->depthwise || !suits_wide_panels(plan) ? PANEL_SIZES - 2 : PANEL_SIZES - 1;
-    while ((size_t)1 << size > divide_up(end - channel, kernels->lanes))
+    while (size && (size_t)1 << size > divide_up(end - channel, kernels->lanes))
         size--;
     size_t width = kernels->lanes << size;
     Panel *panel = &plan->panels[plan->panel_count++];
