@@ -6,7 +6,7 @@
 
 /* Lane i takes lane i ^ distance. */
 ALWAYS_INLINE Ints ints_swap(Ints vector, int distance) {
-    Ints swapped;
+    Ints swapped = {0};
 #pragma GCC unroll 16
     for (int lane = 0; lane < LANES; lane++)
         swapped[lane] = vector[lane ^ distance];
