@@ -60,9 +60,11 @@ static double work_around(const Tensor *tensor) {
 
 void put_cheap_suspects_first(const Graph *graph, Suspects suspects) {
     double all = graph_work(graph);
-    for (Suspect *suspect = suspects.items; suspect < suspects.items + suspects.count; suspect++)
+    for (size_t i = 0; i < suspects.count; i++) {
+        Suspect *suspect = &suspects.items[i];
         suspect->worth = suspect->share /
                          (1 + WORK_PENALTY * work_around(graph->tensors[suspect->tensor]) / all);
+    }
     sort_suspects(suspects);
 }
 

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from check.faults import CASES
-from check.single_operators import OPERATORS, single_operator
+from check.single_operators import OPERATORS, Typed, single_operator
 from format.files import add_metadata, dense_layers, description, sparse_model, with_labels
 from support import calls, recurrent
 from support.builder import options, schema
@@ -46,6 +46,15 @@ def network():
     return n.build([n.join([scores, n.dense(x, 2, "box", gains=100)], "joined")])
 
 
+def winograd(dtype, taps, channels=24):
+    """Those kernels take only layers whose weights, unless tiled, would not fit a seed."""
+    b, shape = Typed(dtype), [channels, taps, taps, channels]
+    copies = [b.weights([1, *shape[1:]]), b.constant([channels, 1, 1, 1])]
+    image, table = [1, 12, 12, channels], options("Conv2D", strideW=1, strideH=1)
+    inputs = [b.x(image), b.op("TILE", copies, b.y(shape)), b.bias(channels)]
+    return b.build([b.op("CONV_2D", inputs, b.y(image), table)])
+
+
 def add_lstm_step(g):
     recurrent.add_lstm(g, 1, 1, 3, 4)
     inputs = g.b.graph.operators.pop().inputs
@@ -77,6 +86,7 @@ def float_models():
 
 def models():
     yield from (blockwise(), *float_models())
+    yield from (winograd(dtype, taps) for dtype in ("float32", "int8") for taps in (3, 5))
     yield from (single_operator(name, dtype) for name in OPERATORS for dtype in ("int8", "int16"))
     yield from (make() for make, _ in CASES.values())
 

@@ -8,7 +8,7 @@
 #include "engine/settle.h"
 #include "ops/descriptor.h"
 
-enum { MOST_ELEMENTS = 1 << 13, MOST_MACS = 1 << 18, MOST_STEPS = 500, STEPS_PER_UNIT = 500 };
+enum { MOST_ELEMENTS = 1 << 14, MOST_MACS = 1 << 21, MOST_STEPS = 500, STEPS_PER_UNIT = 500 };
 
 static bool is_small(const Model *model) {
     for (size_t g = 0; g < model->graph_count; g++)
