@@ -223,6 +223,26 @@ def test_multipliers_that_bring_a_sum_nearest_to_a_step():
     engines.assert_matches(runtimes.micro, b.build(outputs), [sample])
 
 
+@pytest.mark.parametrize(
+    ("dtype", "bias_type", "code", "scale"),
+    [(np.int8, np.int32, 100.5, 2.0**22), (np.int16, np.int64, 30000.5, 2.0**8)],
+)
+def test_per_tensor_scales_are_multiplied_in_double(dtype, bias_type, code, scale):
+    """For these scales, a product in float32 would change even a multiplier's first 16 bits."""
+    inputs, weights = np.random.default_rng(0).uniform(1, 2, (2, 400_000)).astype(np.float32)
+    exact = inputs.astype(float) * weights
+    single, double = (np.round(np.frexp(v)[0] * 2.0**15) for v in (inputs * weights, exact))
+    b, outputs, table = Builder(), [], options("FullyConnected")
+    for case in np.nonzero(single != double)[0][:20]:
+        x = b.input([256, 1], dtype, scale=inputs[case])
+        one = b.constant(np.ones((1, 1)), np.int8, scale=weights[case])
+        bias = b.constant([int(code * scale / exact[case])], bias_type, scale=exact[case])
+        y = b.tensor([256, 1], dtype, scale=scale)
+        outputs.append(b.op("FULLY_CONNECTED", [x, one, bias], y, table))
+    sample = [np.arange(-128, 128, dtype=dtype).reshape(256, 1)] * len(outputs)
+    engines.assert_matches(runtimes.micro, b.build(outputs), [sample])
+
+
 def test_single_rounding_at_ties():
     ratios, bias = rounding_cases()
     model, samples = requantizing_model(ratios, bias)

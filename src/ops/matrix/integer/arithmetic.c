@@ -26,10 +26,11 @@ static bool read_codes(const Tensor *input, const Tensor *output, Activation act
     return true;
 }
 
-/* Where one scale serves a whole product, the runtimes multiply the operands' in float32. */
-static bool read_multipliers(Arena *arena, const Tensor *const operands[3], bool in_float,
-                             ConvolutionTask *task) {
+/* TFLite Micro multiplies the operands' scales in double. It has no uint8 layers, for which
+ * TensorFlow up to 2.19 does so in float32. */
+static bool read_multipliers(Arena *arena, const Tensor *const operands[3], ConvolutionTask *task) {
     const int highest_exponent = task->wide ? 7 : 30;
+    const bool in_float = operands[0]->type == TARE_UINT8;
     TareMultiplier *multipliers;
     TRY(task->multipliers = multipliers =
             arena_allocate(arena, task->output_channels, sizeof *multipliers));
@@ -104,8 +105,7 @@ bool arithmetic_of_layer(Arena *arena, const Operator *op, const Layer *layer, b
     task->has_bias = layer->bias;
     task->is_constant = weights->data && (!layer->bias || layer->bias->data);
     task->output_channels = (size_t)layer->output_channels;
-    return read_multipliers(arena, (const Tensor *[]){layer->input, weights, layer->output},
-                            is_legacy, task);
+    return read_multipliers(arena, (const Tensor *[]){layer->input, weights, layer->output}, task);
 }
 
 bool arithmetic_of_batch_product(Arena *arena, const BatchProduct *product, bool single_rounding,
@@ -119,8 +119,7 @@ bool arithmetic_of_batch_product(Arena *arena, const BatchProduct *product, bool
     task->filter.zero_point = tensor_affine(right).zero_point;
     task->is_constant = right->data;
     task->output_channels = (size_t)product->columns;
-    return read_multipliers(arena, (const Tensor *[]){left, right, product->output}, !task->wide,
-                            task);
+    return read_multipliers(arena, (const Tensor *[]){left, right, product->output}, task);
 }
 
 bool constant_weights(Arena *arena, const Tensor *weights, FilterLayout *filter,
