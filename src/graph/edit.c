@@ -124,24 +124,14 @@ bool graph_redirect_consumers(Graph *graph, Tensor *old, Tensor *replacement) {
     return true;
 }
 
-static void replace_port(Graph *graph, bool inputs, const Tensor *old, Tensor *replacement) {
-    TensorList list = inputs ? graph->inputs : graph->outputs;
-    for (size_t i = 0; i < list.count; i++)
-        if (list.items[i] == old) list.items[i] = replacement;
+void graph_replace_output(Graph *graph, const Tensor *old, Tensor *replacement) {
+    for (size_t i = 0; i < graph->outputs.count; i++)
+        if (graph->outputs.items[i] == old) graph->outputs.items[i] = replacement;
     for (size_t s = 0; s < graph->model->signature_count; s++) {
         Signature *signature = &graph->model->signatures[s];
-        Port *ports = inputs ? signature->inputs : signature->outputs;
-        for (size_t i = 0; i < (inputs ? signature->input_count : signature->output_count); i++)
-            if (ports[i].tensor == old) ports[i].tensor = replacement;
+        for (size_t i = 0; i < signature->output_count; i++)
+            if (signature->outputs[i].tensor == old) signature->outputs[i].tensor = replacement;
     }
-}
-
-void graph_replace_input(Graph *graph, const Tensor *old, Tensor *replacement) {
-    replace_port(graph, true, old, replacement);
-}
-
-void graph_replace_output(Graph *graph, const Tensor *old, Tensor *replacement) {
-    replace_port(graph, false, old, replacement);
 }
 
 static void mark(bool *used, TensorList list) {

@@ -36,8 +36,7 @@ void operator_set_output(Operator *op, size_t slot, Tensor *tensor);
 /* Makes every operator that reads `old` read `replacement`. */
 bool graph_redirect_consumers(Graph *graph, Tensor *old, Tensor *replacement) MUST_CHECK;
 
-/* Puts `replacement` where `old` stands among the graph's and its signatures' inputs or outputs. */
-void graph_replace_input(Graph *graph, const Tensor *old, Tensor *replacement);
+/* Puts `replacement` where `old` stands among the graph's and its signatures' outputs. */
 void graph_replace_output(Graph *graph, const Tensor *old, Tensor *replacement);
 
 /* Drops operators that reach no output and have no other effect, then unused tensors. The rest
