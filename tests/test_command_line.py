@@ -69,7 +69,7 @@ def test_params_shows_its_working():
     assert result["errors"][1:] == pytest.approx([0, 61 * 4.2 / 255 - 1], abs=1e-6)
     assert "S = (2.4 + 1.8) / 255 = 0.0164706" in tare(*call).stdout
     assert "widened to [0, 6]" in tare("params", "--range", "2:6").stdout
-    assert "floor for flat ranges" in tare("params", "--range", "0:0").stdout
+    assert "the least that tare uses" in tare("params", "--range", "0:0").stdout
 
 
 @pytest.mark.parametrize(

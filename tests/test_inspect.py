@@ -29,6 +29,19 @@ def model(tmp_path):
     return path
 
 
+@pytest.mark.parametrize("axis", [0, 1, 2])
+def test_the_range_of_weights_with_a_scale_for_each_slice(tmp_path, axis):
+    random, shape = np.random.default_rng(axis), (40, 7, 37)
+    codes = random.integers(-128, 128, shape, np.int8)
+    scales = random.uniform(0.5, 1, shape[axis]).astype(np.float32)
+    b = Builder()
+    weights = b.constant(codes, scale=scales.tolist(), axis=axis, name="w")
+    (tmp_path / "m").write_bytes(b.build([b.op("DEQUANTIZE", [weights], b.tensor(shape))]))
+    (graph,) = tare_json("inspect", tmp_path / "m", "--tensor", "w")["subgraphs"]
+    reals = np.moveaxis(codes, axis, -1) * scales
+    assert graph["tensors"][0]["range"] == pytest.approx([reals.min(), reals.max()])
+
+
 def test_json(model):
     report = tare_json("inspect", model)
     assert (report["size"], report["constant_values"]) == (model.stat().st_size, 56)

@@ -6,7 +6,6 @@
 
 #include "api/model.h"
 #include "base/numbers.h"
-
 #include "graph/values.h"
 #include "kernels/wide/statistics.h"
 #include "ops/descriptor.h"
@@ -27,41 +26,59 @@ typedef struct {
 
 typedef int8_t Codes __attribute__((vector_size(LANES)));
 
-static void widen_by_codes(const int8_t *codes, size_t count, float scale, int32_t zero_point,
-                           float range[2]) {
-    Codes lows = (Codes){0} + INT8_MAX, highs = (Codes){0} + INT8_MIN;
+static void widen_code_range(const int8_t *codes, size_t count, int8_t *low, int8_t *high) {
     size_t i = 0;
-    for (Codes next; i + LANES <= count; i += LANES) {
-        memcpy(&next, codes + i, sizeof next);
-        lows ^= (lows ^ next) & (next < lows);
-        highs ^= (highs ^ next) & (next > highs);
-    }
-    int8_t low = INT8_MAX, high = INT8_MIN;
-    for (size_t lane = 0; lane < LANES; lane++) {
-        low = (int8_t)MIN(low, lows[lane]);
-        high = (int8_t)MAX(high, highs[lane]);
+    if (count >= LANES) {
+        Codes lows = (Codes){0} + *low, highs = (Codes){0} + *high;
+        for (Codes next; i + LANES <= count; i += LANES) {
+            memcpy(&next, codes + i, sizeof next);
+            lows ^= (lows ^ next) & (next < lows);
+            highs ^= (highs ^ next) & (next > highs);
+        }
+        for (size_t lane = 0; lane < LANES; lane++) {
+            *low = (int8_t)MIN(*low, lows[lane]);
+            *high = (int8_t)MAX(*high, highs[lane]);
+        }
     }
     for (; i < count; i++) {
-        low = (int8_t)MIN(low, codes[i]);
-        high = (int8_t)MAX(high, codes[i]);
+        *low = (int8_t)MIN(*low, codes[i]);
+        *high = (int8_t)MAX(*high, codes[i]);
     }
-    float first = scale * ((float)low - (float)zero_point);
-    float last = scale * ((float)high - (float)zero_point);
-    range[0] = fminf(range[0], fminf(first, last));
-    range[1] = fmaxf(range[1], fmaxf(first, last));
+}
+
+static bool lies_within(const float range[2], float value) {
+    return value >= range[0] && value <= range[1];
+}
+
+/* Most of a model's bytes are such weights. Only a channel with one of the largest scales can reach
+ * past the others, so few are read. */
+static void widen_by_codes(const Tensor *tensor, const int8_t *codes, float range[2]) {
+    const Quantization *quantization = &tensor->quantization;
+    size_t count = tensor_elements(tensor), channels = quantization->count, run = count;
+    if (channels > 1)
+        run = shape_product(&tensor->shape, quantization->axis + 1, tensor->shape.rank);
+    for (size_t channel = 0; channel < channels; channel++) {
+        float scale = quantization->scales[channel];
+        float zero = (float)quantization->zero_points[channel];
+        if (lies_within(range, scale * (INT8_MIN - zero)) &&
+            lies_within(range, scale * (INT8_MAX - zero)))
+            continue;
+        int8_t low = INT8_MAX, high = INT8_MIN;
+        for (size_t at = channel * run; at < count; at += channels * run)
+            widen_code_range(codes + at, run, &low, &high);
+        float first = scale * ((float)low - zero), last = scale * ((float)high - zero);
+        range[0] = fminf(range[0], fminf(first, last));
+        range[1] = fmaxf(range[1], fmaxf(first, last));
+    }
 }
 
 static bool widen_by_constant(const Backend *backend, const Tensor *tensor, float range[2]) {
     SCOPED_ARENA(scratch);
-    const Quantization *quantization = &tensor->quantization;
-    size_t count = tensor_elements(tensor), rows = quantization->count;
-    /* Most of a model's bytes are such weights, and they need not be dequantized one by one. */
-    if (tensor->type == TARE_INT8 && count && rows && (rows == 1 || quantization->axis == 0)) {
+    size_t count = tensor_elements(tensor);
+    if (tensor->type == TARE_INT8 && count && tensor->quantization.count) {
         const void *codes;
         TRY(constant_dense(&scratch, tensor, &codes));
-        for (size_t row = 0; row < rows; row++)
-            widen_by_codes((const int8_t *)codes + row * (count / rows), count / rows,
-                           quantization->scales[row], quantization->zero_points[row], range);
+        widen_by_codes(tensor, codes, range);
         return true;
     }
     const float *values;
@@ -191,7 +208,8 @@ static bool inspect(const TareModel *source, const TareInspectOptions *options,
         TRY(describe_graph(&inspector, model->graphs[i], &inspection->graphs[i]));
     for (size_t i = 0; i < options->tensor_count; i++)
         REQUIRE(inspector.matched[i],
-                "no tensor matches \"%s\"; inspect the whole model for their names",
+                "no tensor matches \"%s\"; give a whole name, or a glob such as '*conv*'. The "
+                "whole model's listing has the names",
                 options->tensors[i]);
     return true;
 }

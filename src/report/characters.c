@@ -1,5 +1,6 @@
 #include "report/characters.h"
 
+#include "base/numbers.h"
 #include "tare/report.h"
 
 #include <stdio.h>
@@ -44,6 +45,23 @@ static bool is_plain(char byte) {
     return byte >= ' ' && byte <= '~';
 }
 
+/* Eight bytes at a time: a byte's top bit is set if it is under ' ', or over '~'. */
+static size_t plain_prefix(const char *string, size_t size) {
+    const uint64_t ones = UINT64_MAX / UINT8_MAX;
+    size_t at = 0;
+    for (uint64_t word; at + sizeof word <= size; at += sizeof word) {
+        memcpy(&word, string + at, sizeof word);
+        if (((word - ones * ' ') | (word + ones) | word) & ones * 0x80) break;
+    }
+    while (at < size && is_plain(string[at]))
+        at++;
+    return at;
+}
+
+size_t plain_size(const char *string) {
+    return plain_prefix(string, strlen(string));
+}
+
 size_t printable_size(const char *string) {
     if (is_plain(*string)) return 1;
     uint32_t point = 0;
@@ -52,9 +70,7 @@ size_t printable_size(const char *string) {
 }
 
 static size_t advance(const char *string, size_t size, size_t most_columns, size_t *columns) {
-    size_t at = 0;
-    while (at < size && at < most_columns && is_plain(string[at]))
-        at++;
+    size_t at = plain_prefix(string, MIN(size, most_columns));
     for (*columns = at; at < size;) {
         uint32_t point = 0;
         size_t bytes = decode(string + at, &point);

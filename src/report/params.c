@@ -22,8 +22,8 @@ static void write_scale(Text *out, const Working *working) {
 
     text_add(out, "\nscale        S = ");
     if (fabs(span / steps - affine.scale) > 1e-6 * affine.scale) {
-        text_add(out, "%g, the %s that is used\nzero point   Z = %d\n", affine.scale,
-                 span < 1 ? "floor for flat ranges" : "greatest", affine.zero_point);
+        text_add(out, "%g, the %s that tare uses\nzero point   Z = %d\n", affine.scale,
+                 span < 1 ? "least" : "greatest", affine.zero_point);
     } else if (asked->symmetric) {
         text_add(out, "%g / %d = %g\nzero point   Z = %d\n", span, steps, affine.scale,
                  affine.zero_point);

@@ -23,7 +23,7 @@ void table_cell(Table *table, const char *format, ...) {
     size_t width = display_width(text_string(&table->cells) + start, table->cells.size - start);
     size_t *widest = &table->widths[table->cell_count++ % table->column_count];
     *widest = MAX(*widest, width);
-    text_add(&table->cells, "\n");
+    text_add_clean(&table->cells, "\n", 1);
 }
 
 static void narrow_names(Table *table) {
@@ -43,6 +43,14 @@ static void narrow_names(Table *table) {
     }
 }
 
+static void add_spaces(Text *out, size_t count) {
+    static const char spaces[] = "                                ";
+    for (size_t piece; count; count -= piece) {
+        piece = MIN(count, sizeof spaces - 1);
+        text_add_clean(out, spaces, piece);
+    }
+}
+
 /* Spaces are owed until something follows them, so that no line ends in any. */
 static void write_cell(const Table *table, size_t column, const char *cell, size_t *owed) {
     Text *out = table->out;
@@ -53,7 +61,7 @@ static void write_cell(const Table *table, size_t column, const char *cell, size
         width = filled;
     }
     if (*cell) {
-        text_add(out, "%*s", (int)*owed, "");
+        add_spaces(out, *owed);
         *owed = 0;
     }
     size_t start = out->size;

@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { SMALL_PIECE = 512 };
+
 void text_free(Text *text) {
     free(text->data);
     *text = (Text){0};
@@ -32,8 +34,8 @@ void text_add_clean(Text *text, const char *bytes, size_t size) {
 }
 
 static void add_printable(Text *text, const char *string, bool keep_newlines) {
-    while (*string) {
-        size_t run = 0, size = 0;
+    for (size_t run = plain_size(string); *string; run = 0) {
+        size_t size = 0;
         while ((size = keep_newlines && string[run] == '\n' ? 1 : printable_size(string + run)))
             run += size;
         text_add_clean(text, string, run);
@@ -47,13 +49,18 @@ static void add_printable(Text *text, const char *string, bool keep_newlines) {
 
 __attribute__((format(printf, 3, 0))) static void
 add_formatted(Text *text, bool keep_newlines, const char *format, va_list arguments) {
-    char *string = NULL;
-    if (vasprintf(&string, format, arguments) < 0) {
+    /* Tables are mostly short cells, for which an allocation costs more than the rest. */
+    char small[SMALL_PIECE], *large = NULL;
+    va_list copy;
+    va_copy(copy, arguments);
+    int size = vsnprintf(small, sizeof small, format, copy);
+    va_end(copy);
+    if (size < 0 || (size >= SMALL_PIECE && vasprintf(&large, format, arguments) < 0)) {
         text->failed = true;
         return;
     }
-    add_printable(text, string, keep_newlines);
-    free(string);
+    add_printable(text, large ? large : small, keep_newlines);
+    free(large);
 }
 
 void text_add(Text *text, const char *format, ...) {
@@ -116,13 +123,17 @@ static void add_tail(Text *text, const char *name, size_t size, size_t width) {
 
 void text_add_name(Text *text, const char *name, size_t width) {
     SCOPED_TEXT(clean);
-    add_printable(&clean, name, false);
-    text->failed |= clean.failed;
-    name = text_string(&clean);
+    size_t size = plain_size(name);
+    if (name[size]) {
+        add_printable(&clean, name, false);
+        text->failed |= clean.failed;
+        name = text_string(&clean);
+        size = clean.size;
+    }
     width = MAX(width, sizeof "*x;*");
     size_t first_part = strcspn(name, ";");
-    if (first_part == clean.size || display_width(name, clean.size) <= width) {
-        add_tail(text, name, clean.size, width);
+    if (first_part == size || display_width(name, size) <= width) {
+        add_tail(text, name, size, width);
     } else {
         add_tail(text, name, first_part, width - 2);
         text_add(text, ";*");
