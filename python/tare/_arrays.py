@@ -10,6 +10,9 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from tare._fields import Struct, enumerator
 from tare._library import InvalidError, ffi, lib, succeed
 
+_HUGE_PAGE = 2 << 20
+_ALWAYS_FRESH = 32 << 20  # bytes from which glibc maps new pages, and reuses none
+
 
 class Affine(NamedTuple):
     """real = scale * (code - zero_point)"""
@@ -22,16 +25,27 @@ def affine(
     low: float, high: float, dtype: DTypeLike = np.int8, *, symmetric: bool = False
 ) -> Affine:
     """The parameters that cover a range, widened to hold 0."""
+    if not -math.inf < low <= high < math.inf:
+        raise InvalidError(f"the range {low}:{high} must be finite, with its lower end first")
     codes = enumerator(ffi.typeof("TareCodes"), "dtype", np.dtype(dtype).name)
     choose = lib.tare_affine_symmetric if symmetric else lib.tare_affine_asymmetric
     chosen = choose(low, high, codes)
     return Affine(chosen.scale, chosen.zero_point)
 
 
+def _empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """A large array starts on a huge page, or its two ends would be faulted in as small ones."""
+    size = math.prod(shape) * dtype.itemsize
+    if size < _ALWAYS_FRESH:
+        return np.empty(shape, dtype)
+    memory = np.empty(size + 2 * _HUGE_PAGE, np.uint8)
+    return np.ndarray(shape, dtype, memory, -memory.ctypes.data % _HUGE_PAGE)
+
+
 def _destination(source: NDArray[Any], dtype: DTypeLike, out: NDArray[Any] | None) -> NDArray[Any]:
     native = np.dtype(np.dtype(dtype).name)
     if out is None:
-        return np.empty(source.shape, native)
+        return _empty(source.shape, native)
     fits = (out.shape, out.dtype) == (source.shape, native) and out.flags.carray
     if not fits or np.may_share_memory(source, out):
         raise InvalidError(
@@ -50,6 +64,8 @@ def _convert(
     axis: int | None,
     **more: Any,
 ) -> NDArray[Any]:
+    if axis is not None and not -source.ndim <= axis < source.ndim:
+        raise InvalidError(f"an array of shape {source.shape} has no axis {axis}")
     channels = 1 if axis is None else source.shape[axis]
     run = 1 if axis is None else math.prod(source.shape[axis:][1:])
     if any(np.size(given) not in (1, channels) for given in (scale, zero_point)):

@@ -12,8 +12,8 @@ enum {
     SHORT_RUN = 32,         /* under this, a kernel call for each run costs more than a table */
     TABLE_SPAN = 2048,      /* values that one call takes from the tables */
     TAIL = KERNEL_OVERREAD, /* values so near the end that a kernel might read past it */
-    SHARE = 1 << 19,        /* a huge page of floats, so that threads fault in different ones */
-    SHARES_WORTH_THREADS = 8,
+    HUGE_PAGE = 2 << 20,
+    WORTH_THREADS = 1 << 22, /* values */
 };
 
 typedef struct {
@@ -89,12 +89,19 @@ static size_t tail_start(const Sweep *sweep) {
     return sweep->count - MIN(sweep->count, TAIL);
 }
 
-static bool convert_share(void *context, size_t share, int worker) {
+/* The first value in the nth huge page that the destination touches. Each page goes to one thread,
+ * since two that fault in the same page both clear it. */
+static size_t page_start(const Sweep *sweep, size_t page) {
+    size_t skew = page ? (uintptr_t)sweep->to % HUGE_PAGE : 0;
+    return MIN((page * HUGE_PAGE - skew) / sweep->to_width, tail_start(sweep));
+}
+
+static bool convert_page(void *context, size_t page, int worker) {
     (void)worker;
     const Sweep *sweep = context;
-    size_t first = share * SHARE;
+    size_t first = page_start(sweep, page);
     convert_span(sweep, sweep->from + first * sweep->from_width, first,
-                 MIN(first + SHARE, tail_start(sweep)));
+                 page_start(sweep, page + 1));
     return true;
 }
 
@@ -102,10 +109,10 @@ static bool run_sweep(Sweep *sweep) {
     SCOPED_ARENA(arena);
     if (sweep->channels == 1) sweep->run = sweep->count;
     if (sweep->channels > 1 && sweep->run < SHORT_RUN) TRY(fill_tables(&arena, sweep));
-    size_t tail = tail_start(sweep), shares = divide_up(tail, SHARE);
+    size_t tail = tail_start(sweep);
     Pool *pool = NULL;
-    if (shares >= SHARES_WORTH_THREADS) TRY(pool_create(&arena, sweep->options->threads, &pool));
-    TRY(pool_for(pool, shares, convert_share, sweep));
+    if (sweep->count >= WORTH_THREADS) TRY(pool_create(&arena, sweep->options->threads, &pool));
+    TRY(pool_for(pool, divide_up(tail * sweep->to_width, HUGE_PAGE) + 1, convert_page, sweep));
 
     float padded[TAIL + KERNEL_OVERREAD / sizeof(float)] = {0};
     memcpy(padded, sweep->from + tail * sweep->from_width,

@@ -49,6 +49,15 @@ def test_a_scale_for_each_slice(shape, axis):
     np.testing.assert_array_equal(reals, np.float32(codes - zero_points) * scales)
 
 
+@pytest.mark.parametrize("skew", [None, 1, 2**19 - 1])
+def test_arrays_of_many_huge_pages(skew):
+    codes = np.resize(np.arange(-125, 126, dtype=np.int8), 2**23 + 77)
+    out = None if skew is None else np.zeros(skew + codes.size, np.float32)[skew:]
+    reals = tare.dequantize_array(codes, 0.5, 3, out=out)
+    assert np.array_equal(reals, (np.float32(codes) - 3) / 2)
+    assert np.array_equal(tare.quantize_array(reals, 0.5, 3), codes)
+
+
 def test_out():
     codes, reals = np.int8([[1, 2], [3, 4]]), np.zeros((2, 2), np.float32)
     assert tare.dequantize_array(codes, 2, out=reals) is reals
@@ -62,6 +71,14 @@ def test_out():
 def test_affine():
     assert tare.affine(0, 255, np.uint8) == (1, 0)
     assert tare.affine(-254, 1, symmetric=True) == (2, 0)
+    for low, high in (np.nan, 1), (1, 0), (0, np.inf):
+        with pytest.raises(tare.InvalidError, match="lower end first"):
+            tare.affine(low, high)
+
+
+def test_a_missing_axis():
+    with pytest.raises(tare.InvalidError, match="no axis 1"):
+        tare.quantize_array([1.0], 1, axis=1)
 
 
 @pytest.mark.parametrize(
