@@ -58,6 +58,15 @@ def test_planted_faults(ranges, healthy, tmp_path, number, cause):
         assert mended["sqnr_db"] > healthy["sqnr_db"]
 
 
+@pytest.mark.parametrize("gain", [4, 20, 255])
+def test_samples_far_out_of_range_blame_the_input(ranges, tmp_path, gain):
+    """They saturate the float softmax, so that no gradient passes it."""
+    np.save(tmp_path / "x.npy", np.load(HELD_OUT)["image"][:40] * gain)
+    model = save(tmp_path / "int8.tflite", ranges)
+    first = tare_json("compare", MODEL, model, "--data", tmp_path / "x.npy")["findings"][0]
+    assert (first["tensor"], first["cause"]) == ("serving_default_image:0", "clipping")
+
+
 def quantize(path, *more):
     tare("quantize", MODEL, "--data", ROOT / "demo/calibration.npz", "-o", path, *more)
     return path

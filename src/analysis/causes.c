@@ -14,6 +14,9 @@ static const double LEAST_SHARE = 0.05, LEAST_CHOSEN_CLIPPING = 0.25;
 /* A model under this SQNR is unhealthy, even if no one layer is to blame. */
 static const double POOR_SQNR = 12;
 
+/* Gradients that explain less than one part in this many of the error are not believed. */
+static const double BLIND_FACTOR = 10;
+
 /* How much finer the steps could be, before the range is called flawed. */
 static const double UNUSED_FACTOR = 3, OUTLIER_FACTOR = 6, UNEVEN_FACTOR = 3;
 
@@ -30,8 +33,34 @@ static int by_falling_effect(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
+static double own_loss(const LayerError *layer) {
+    return layer->alone.signal > 0 ? layer->alone.noise / layer->alone.signal : 0;
+}
+
+/* Where the float model saturates, as on samples far out of range, its gradients vanish and explain
+ * little. What they miss goes to the first layer that is about as damaged as any. */
+static void assign_unexplained(Comparison *comparison, double measured) {
+    double explained = 0, worst = 0;
+    for (size_t i = 0; i < comparison->layer_count; i++) {
+        explained += comparison->layers[i].effect;
+        worst = fmax(worst, own_loss(&comparison->layers[i]));
+    }
+    if (explained * BLIND_FACTOR >= measured || worst * BLIND_FACTOR < fmin(measured, 1)) return;
+    LayerError *layer = comparison->layers;
+    while (!(own_loss(layer) >= worst / 2))
+        layer++;
+    double rest = measured - explained;
+    double clipping = fmin(layer->clipping_noise / layer->alone.noise, 1);
+    double rounding = fmin(layer->rounding_noise / layer->alone.noise, 1 - clipping);
+    layer->effect += rest;
+    layer->clipping_effect += rest * clipping;
+    layer->rounding_effect += rest * rounding;
+    layer->operator_effect += rest * (1 - clipping - rounding);
+}
+
 bool rank_layers(Arena *arena, Comparison *comparison) {
     double total = 0, measured = pow(10, -comparison->sqnr / 10);
+    if (comparison->sqnr < FLAW_SQNR) assign_unexplained(comparison, measured);
     TRY(ALLOCATE(arena, comparison->ranked, comparison->layer_count));
     for (size_t i = 0; i < comparison->layer_count; i++)
         comparison->ranked[i] = &comparison->layers[i];
