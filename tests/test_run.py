@@ -119,6 +119,12 @@ def test_no_input_is_overwritten(run, tmp_path):
         assert (tmp_path / name).read_bytes() == before
 
 
+def test_the_archive_does_not_take_another_formats_name(run, tmp_path):
+    run(rescaler(), {"x": CODES})
+    done = tare("run", "model.tflite", "--data", "in.npz", "-o", "y.npy", status=2, cwd=tmp_path)
+    assert "name it .npz" in done.stderr and not (tmp_path / "y.npy").exists()
+
+
 def test_bench_counts_the_work_of_each_step():
     result = tare_json("bench", DEMO, "--seconds", 0.01, "--profile", "--shape", "image=2,28,28,1")
     assert 0 < result["fastest_us"] <= result["median_us"] <= result["p90_us"]

@@ -1,10 +1,12 @@
 #include "report/run.h"
 #include "api/batch.h"
 #include "api/model.h"
+#include "base/numbers.h"
 #include "data/npz_writer.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 struct TareOutputs {
     Arena arena;
@@ -59,6 +61,16 @@ static bool put_in_file(void *context, size_t output, size_t sample, const void 
     return npz_writer_put(context, output, sample, row);
 }
 
+static bool require_fitting_name(const char *path) {
+    static const char *const others[] = {".npy",  ".csv", ".tsv",   ".txt",
+                                         ".json", ".bin", ".tflite"};
+    const char *extension = strrchr(path, '.');
+    for (size_t i = 0; extension && i < COUNT_OF(others); i++)
+        REQUIRE(strcasecmp(extension, others[i]) != 0,
+                "%s would hold an .npz archive, with an array for each output; name it .npz", path);
+    return true;
+}
+
 static bool run_to_file(const TareModel *model, const TareSamples *samples,
                         const TareRunOptions *options, const char *path, TareReport *report) {
     SCOPED_ARENA(arena);
@@ -67,7 +79,7 @@ static bool run_to_file(const TareModel *model, const TareSamples *samples,
     NpzWriter *writer = NULL;
     Written *written = NULL;
     TRY(model_guard_source(model, path) && samples_guard_source(samples, path));
-    TRY(output_open(&arena, path, &file));
+    TRY(require_fitting_name(path) && output_open(&arena, path, &file));
     TRY(batch_open(&arena, &report->arena, model, samples, options, &batch));
     TRY(ALLOCATE(&report->arena, written, 1));
     report->result = written;
