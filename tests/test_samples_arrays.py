@@ -106,6 +106,29 @@ def test_normalizing(f, how, want):
     np.testing.assert_allclose(f.fed(IMAGE, "x.npy", "--normalize", how), want, atol=1e-6)
 
 
+def test_bytes_without_a_normalization_get_a_warning(f):
+    np.save(f.data / "x.npy", X.astype(np.uint8))
+    same(f.fed(IMAGE, "x.npy"), X)
+    assert "--normalize" in f.warnings
+    same(f.fed(IMAGE, "x.npy", "--normalize", "0:255"), X)
+    assert f.warnings == ""
+
+
+def test_nothing_is_normalized_twice(f):
+    reals = np.float32(X / 255)
+    np.save(f.data / "x.npy", reals)
+    assert "normalized already" in f.refusal(IMAGE, "x.npy", "--normalize", "0:1")
+    same(f.fed(IMAGE, "x.npy", "--normalize", "0:255"), reals)
+    reals[-1] = 200  # so the others are only dark
+    np.save(f.data / "x.npy", reals)
+    np.testing.assert_allclose(f.fed(IMAGE, "x.npy", "--normalize", "0:1"), reals / 255, 1e-6)
+
+
+def test_arrays_keep_their_order_of_colours(f):
+    np.save(f.data / "x.npy", X)
+    assert "for image files" in f.refusal(IMAGE, "x.npy", "--colors", "bgr")
+
+
 def test_raw_tensors(f):
     X.astype(np.int16).tofile(f.data / "x.bin")
     same(f.fed(IMAGE, "", "--bin-type", "int16"), X)

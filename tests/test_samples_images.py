@@ -149,6 +149,7 @@ def test_normalization_is_never_guessed(f):
     PHOTO.save(f.data / "x.png")
     assert "give --normalize" in f.refusal(model(), "")
     assert "by 255" in f.refusal(model(), "", "--normalize", "0.485,0.456,0.406/0.229")
+    assert "are images" in f.refusal(model(), "", *AS_IS, "--array", "x")
     assert "not one image" in f.refusal(copier({"x": [1, 9]}), "", *AS_IS)
 
 
@@ -160,9 +161,13 @@ def test_the_models_metadata_normalizes(f):
     PHOTO.save(f.data / "x.png")
     np.testing.assert_array_equal(f.fed(stating, "x.png"), want)
     np.save(f.data / "x.npy", PHOTO)
-    assert_close(-f.fed(stating, "x.npy"), PHOTO)
-    assert "--normalize model" in f.warnings
-    np.testing.assert_array_equal(f.fed(stating, "x.npy", "--normalize", "model"), want)
+    np.testing.assert_array_equal(f.fed(stating, "x.npy"), want)
+    assert_close(-f.fed(stating, "x.npy", *AS_IS), PHOTO)
+    np.save(f.data / "z.npy", np.float32(PHOTO))
+    assert_close(-f.fed(stating, "z.npy"), PHOTO)
+    np.testing.assert_array_equal(f.fed(stating, "z.npy", "--normalize", "model"), want)
+    (f.data / "x.png").unlink()
+    assert "in one type" in f.refusal(stating, "")
 
 
 def test_labels_go_by_file_name(f):

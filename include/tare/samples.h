@@ -34,7 +34,8 @@ typedef enum { TARE_DECIMAL_AUTO, TARE_DECIMAL_POINT, TARE_DECIMAL_COMMA } TareD
 typedef struct {
     /* What pixels of 0 to 255 become: "LOW:HIGH", "imagenet", "MEANS/DEVIATIONS" such as
      * "104,117,123/1", or "model" for what the model's metadata states. NULL means "model" for
-     * image files, and leaves arrays as they are. */
+     * image files and for uint8 arrays that are not of the input's own type, and leaves other
+     * arrays as they are. */
     const char *normalize;
     TareResize resize;
     /* Keeps this share, up to 1, of the largest central part of an image file that has the input's

@@ -66,11 +66,12 @@ def _append(handle: Any, item: Any) -> None:
 
 def _spool(handle: Any, source: Any) -> None:
     source = getattr(source, "input_gen", source)  # of a tf.lite.RepresentativeDataset
+    hint = "; give several inputs, or labels, as a dict" if isinstance(source, tuple) else ""
     for number, item in enumerate(source() if callable(source) else source):
         try:
             _append(handle, item)
         except ValueError as error:
-            raise InvalidError(f"item {number} of the samples: {error}") from None
+            raise InvalidError(f"item {number} of the samples: {error}{hint}") from None
 
 
 @contextmanager

@@ -1,6 +1,12 @@
 #include "data/parts.h"
 
+#include <math.h>
 #include <stdio.h>
+
+#include "base/numbers.h"
+
+/* No usual normalization gives a value past the bound, and no photograph stays under it. */
+enum { NORMALIZED_BOUND = 4 };
 
 Target *feed_only_input(const Feed *feed) {
     Target *only = NULL;
@@ -71,22 +77,6 @@ static bool assemble_given(Assembly *assembly) {
     return (choose_bundle(assembly->feed->samples, assembly->graph, &bundle) &&
             assemble_bundle(assembly, (SampleFile){0}, bundle)) ||
            FAIL_IN("the set of samples");
-}
-
-bool feed_open_with(Arena *arena, const TareSamples *samples, const Graph *graph, const Job *job,
-                    const bool *may_be_absent, Feed **feed) {
-    REQUIRE(samples, "this needs samples");
-    TRY(ALLOCATE(arena, *feed, 1));
-    (*feed)->samples = samples;
-    TRY(describe_inputs(arena, graph, may_be_absent, *feed));
-    Assembly assembly = {arena, job, graph, *feed, {arena, job}};
-    if (!samples->path) TRY(assemble_given(&assembly));
-    return assemble_files(&assembly);
-}
-
-bool feed_open(Arena *arena, const TareSamples *samples, const Graph *graph, const Job *job,
-               Feed **feed) {
-    return feed_open_with(arena, samples, graph, job, NULL, feed);
 }
 
 size_t feed_count(const Feed *feed) {
@@ -183,4 +173,55 @@ bool feed_read(const Feed *feed, size_t sample, void *const *inputs) {
     for (size_t i = 0; i < feed->input_count; i++)
         TRY(read_input(feed, sample, i, inputs[i]) || FAIL_IN("%s", feed_name(feed, sample).text));
     return !feed->recording || recording_read(feed->recording, sample, inputs);
+}
+
+/* Normalizing twice leaves a nearly flat image, on which every later check would pass. */
+static bool refuse_second_normalization(const Feed *feed, const Job *job, size_t input) {
+    Target raw = feed->targets[input];
+    float low, high;
+    normalization_range(&raw.normalization, &low, &high);
+    if (!raw.normalization.count || raw.channel_axis < 0 || (low == 0 && high == UINT8_MAX))
+        return true;
+    raw.type = TARE_FLOAT32;
+    raw.normalization.count = 0;
+    SCOPED_ARENA(scratch);
+    size_t count = shape_elements(&raw.shape);
+    float *values = NULL;
+    bool has_fraction = false;
+    for (size_t sample = 0; sample < feed->count; sample++) {
+        const Part *part = part_of(feed, sample);
+        if (!part->strands || !part->strands[input].is_present) return true;
+        TRY(values || ALLOCATE(&scratch, values, count));
+        TRY(read_strand(&part->strands[input], &raw, sample - part->first, values) ||
+            FAIL_IN("%s", feed_name(feed, sample).text));
+        for (size_t i = 0; i < count; i++) {
+            if (fabsf(values[i]) > NORMALIZED_BOUND) return true;
+            has_fraction |= values[i] > floorf(values[i]);
+        }
+        TRY(job_progress(job, "reading", sample + 1, feed->count));
+    }
+    REQUIRE(!has_fraction,
+            "--normalize is for pixels of 0 to 255, but the samples of '%s' are fractions between "
+            "-%d and %d, so they are normalized already; leave it out",
+            raw.name, NORMALIZED_BOUND, NORMALIZED_BOUND);
+    return true;
+}
+
+bool feed_open_with(Arena *arena, const TareSamples *samples, const Graph *graph, const Job *job,
+                    const bool *may_be_absent, Feed **feed) {
+    REQUIRE(samples, "this needs samples");
+    TRY(ALLOCATE(arena, *feed, 1));
+    (*feed)->samples = samples;
+    TRY(describe_inputs(arena, graph, may_be_absent, *feed));
+    Assembly assembly = {arena, job, graph, *feed, {arena, job}};
+    if (!samples->path) TRY(assemble_given(&assembly));
+    TRY(assemble_files(&assembly));
+    for (size_t i = 0; i < (*feed)->input_count; i++)
+        TRY(refuse_second_normalization(*feed, job, i));
+    return true;
+}
+
+bool feed_open(Arena *arena, const TareSamples *samples, const Graph *graph, const Job *job,
+               Feed **feed) {
+    return feed_open_with(arena, samples, graph, job, NULL, feed);
 }

@@ -69,8 +69,12 @@ static bool choose_only_array(const Feed *feed, Bundle bundle, Array **chosen) {
         candidates++;
         fitting += fits;
     }
-    REQUIRE(candidates == 1 || fitting == 1,
-            "%s of its arrays (%s) fit input '%s' %s; choose one with --array NAME",
+    bool is_clear = candidates == 1 || fitting == 1;
+    REQUIRE(is_clear || bundle.arrays->name,
+            "a sample is a list of %zu arrays, but the model has the one input '%s' %s; give each "
+            "sample as one array",
+            bundle.count, feed->targets->name, shape_text(&feed->targets->shape).text);
+    REQUIRE(is_clear, "%s of its arrays (%s) fit input '%s' %s; choose one with --array NAME",
             fitting ? "several" : "none", array_names(bundle).text, feed->targets->name,
             shape_text(&feed->targets->shape).text);
     return true;
@@ -103,6 +107,29 @@ static bool choose_array(const Feed *feed, Bundle bundle, size_t input, Array **
     return true;
 }
 
+/* Bytes for an image input that takes real numbers are pixels, as an image file's are. */
+static bool treat_as_pixels(const Assembly *assembly, const Array *array, Target *target) {
+    const Feed *feed = assembly->feed;
+    bool takes_reals = target->type == TARE_FLOAT32 || target->is_quantized;
+    if (feed->samples->options.normalize || !target->fits_image || !takes_reals ||
+        target->type == TARE_UINT8)
+        return true;
+    bool is_bytes = array->view.type == TARE_UINT8;
+    if (feed->part_count > 0) {
+        REQUIRE(!target->stated.count || is_bytes == (target->normalization.count > 0),
+                "only some of the files hold uint8 pixels, which the model's metadata normalizes; "
+                "save them all in one type");
+        return true;
+    }
+    if (is_bytes && target->stated.count) return choose_normalization(feed, target);
+    if (is_bytes && target->channel_axis >= 0)
+        job_warn(assembly->job,
+                 "input '%s' gets uint8 pixels, and the model does not state their normalization, "
+                 "so they stay 0 to 255; give --normalize as in training, such as -1:1 or 0:255",
+                 target->name);
+    return true;
+}
+
 static bool open_strand(Assembly *assembly, const Array *array, Target *target, Strand *strand) {
     const Feed *feed = assembly->feed;
     *strand = (Strand){true, *array};
@@ -112,12 +139,7 @@ static bool open_strand(Assembly *assembly, const Array *array, Target *target, 
             "its samples are %s, but those before are %s; one run takes one size",
             shape_text(&strand->fit.shape).text, shape_text(&target->shape).text);
     target->shape = strand->fit.shape;
-    if (feed->part_count == 0 && array->view.type == TARE_UINT8 && target->type == TARE_FLOAT32 &&
-        target->stated.count && !target->normalization.count)
-        job_warn(assembly->job,
-                 "input '%s' gets uint8 values as they are, though the model states how pixels are "
-                 "normalized; --normalize model applies that",
-                 target->name);
+    TRY(treat_as_pixels(assembly, array, target));
     TRY(array_make_sliceable(&assembly->spool, &strand->array));
     if (assembly->closes_files && array->disk != assembly->spool.disk) strand->array.disk = NULL;
     size_t count = strand->fit.count;
@@ -166,10 +188,13 @@ static void warn_of_possible_swap(const Assembly *assembly) {
 
 bool assemble_bundle(Assembly *assembly, SampleFile file, Bundle bundle) {
     Feed *feed = assembly->feed;
-    REQUIRE(bundle.count > 0, "it holds no samples");
+    REQUIRE(bundle.count > 0, "it holds no samples%s",
+            file.name ? " as NumPy arrays; if it is an archive of other files, unpack it" : "");
     const TareSampleOptions *options = &feed->samples->options;
     REQUIRE(!options->resize && options->crop == 0,
             "--resize and --crop are for image files; arrays must have the input's size");
+    REQUIRE(options->colors == TARE_COLORS_RGB,
+            "--colors is for image files; arrays must have the model's order of colours");
     Part part = {file, feed->count};
     TRY(ALLOCATE(assembly->arena, part.strands, feed->input_count));
     for (size_t i = 0; i < feed->input_count; i++) {

@@ -33,6 +33,10 @@ bool assemble_pictures(Assembly *assembly, Listing listing) {
                 shape_product(&target->shape, 0, target->shape.rank == 4) == 1,
             "%s: input '%s' is %s, which is not one image; give the samples as arrays",
             feed->samples->path, target->name, shape_text(&target->shape).text);
+    const TareSampleOptions *options = &feed->samples->options;
+    REQUIRE(!options->array && !options->bin_type,
+            "%s: --array and --bin-type are for arrays, and these samples are images",
+            feed->samples->path);
     TRY(choose_normalization(feed, target) && adopt_size(target, listing.files->path));
     for (size_t i = 0; i < listing.count; i++)
         TRY(APPEND(assembly->arena, feed->parts, feed->part_count,

@@ -60,6 +60,7 @@ TWO_INPUTS = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:.* uint8 pixels")
 @pytest.mark.parametrize("form", ONE_INPUT)
 def test_one_input(form):
     np.testing.assert_array_equal(tare.run(ONE, ONE_INPUT[form])["x_out"], X, strict=True)
@@ -89,6 +90,8 @@ def test_rows_of_numbers():
         (X[:0], "no samples"),
         ([X[0], X[1, :, :3]], r"item 1 .*\[4,3,3\], unlike"),
         ([[X[0]], [X[1], X[1]]], "item 1 .* has 2 arrays"),
+        ((X, np.arange(len(X))), "item 1 .* as a dict"),
+        (X.tolist(), "give each sample as one array"),
         (["cat.jpg"], "item 0 .* real numbers"),
         (X.astype(complex), "real numbers"),
         (X.transpose(0, 3, 1, 2), "channels-first"),
