@@ -41,7 +41,7 @@ def int8(tmp_path_factory):
         ({"keep": {"*stem*": "int16"}}, "--keep *stem*=int16"),
         ({"range": {"image": (-1, 2.5)}}, "--range image=-1:2.5"),
         ({"without": ["refit", "trim"]}, "--without refit --without trim"),
-        ({"normalize": (0, 255), "effort": "fast"}, "--normalize 0:255 --effort fast"),
+        ({"effort": "fast"}, "--effort fast"),
     ],
 )
 def test_quantize(tmp_path, options, words):

@@ -79,6 +79,11 @@ def test_a_list_says_which_order_it_took():
     np.testing.assert_equal(outputs, {"b_out": MASK, "a_out": -MASK})
 
 
+def test_a_pair_is_the_range_to_normalize_to():
+    outputs = tare.run(ONE, np.uint8(X), normalize=(0, 510))
+    np.testing.assert_array_equal(outputs["x_out"], 2 * X)
+
+
 def test_rows_of_numbers():
     np.testing.assert_array_equal(tare.run(copier({"m": [1, 7]}), MASK.tolist())["m_out"], MASK)
 
