@@ -5,7 +5,7 @@
 
 #include "tare/base.h"
 
-static const char THOROUGH[] = ", at full effort";
+static const char THOROUGH[] = ", at default effort";
 
 bool provenance_write(Model *model, Provenance provenance) {
     model->description =

@@ -172,8 +172,10 @@ bool require_shrinkable(const TareRecipe *recipe, const Model *source) {
                 int8_bytes += tensor->data_size;
         }
     }
-    REQUIRE(recipe->scheme != SCHEME_FLOAT16 || int8_bytes <= float_bytes / 2,
-            "the model's weights are already quantized to int8, so float16 would make it larger; "
-            "--scheme int8 quantizes its activations too");
+    REQUIRE(
+        recipe_quantizes_activations(recipe) || int8_bytes <= float_bytes / 2,
+        "the model's weights are already quantized to int8, so --scheme %s would not shrink it; "
+        "--scheme int8 quantizes its activations too",
+        scheme_name(recipe->scheme));
     return true;
 }

@@ -51,4 +51,5 @@ def test_float16_refuses_weights_that_are_int8_already(tmp_path):
     g = RandomGraph(0)
     product(g)
     hybrid = Trial(tmp_path, g.build()).quantize("--scheme", "dynamic").model
-    assert "already quantized" in Trial(tmp_path, hybrid).refusal("--scheme", "float16")
+    for scheme in ["float16", "dynamic"]:
+        assert "already quantized" in Trial(tmp_path, hybrid).refusal("--scheme", scheme)
