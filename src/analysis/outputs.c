@@ -10,6 +10,8 @@ enum {
     MAX_DEPTH = 32, /* of the operators that are looked behind */
     LEAST_ANCHORS = 16,
     BOX_SIDES = 4,
+    MOST_BOX_VALUES = 36,   /* with key points, or for nine anchors; more are features */
+    MOST_NAMED_CLASSES = 4, /* more, without boxes, are a vocabulary that goes to a softmax */
 };
 
 bool tensor_is_real(const Tensor *tensor) {
@@ -219,11 +221,13 @@ static void mark_detectors(Outputs *outputs) {
         Judged *scores = &outputs->judged[outputs->wholes[i]];
         size_t anchors = scores->elements / scores->classes;
         if (scores->origin != ORIGIN_LINEAR || anchors < LEAST_ANCHORS) continue;
-        bool detects = strcasestr(scores->name, "score") || strcasestr(scores->name, "class") ||
-                       strcasestr(scores->name, "logit");
+        bool detects = scores->classes <= MOST_NAMED_CLASSES &&
+                       (strcasestr(scores->name, "score") || strcasestr(scores->name, "class") ||
+                        strcasestr(scores->name, "logit"));
         for (size_t k = 0; k < MIN(outputs->tensors.count, (size_t)MAX_PARTS); k++) {
             const Judged *boxes = &outputs->judged[outputs->wholes[k]];
-            detects |= boxes->classes >= BOX_SIDES && boxes->classes != scores->classes &&
+            detects |= boxes->classes >= BOX_SIDES && boxes->classes <= MOST_BOX_VALUES &&
+                       boxes->classes != scores->classes &&
                        boxes->elements / boxes->classes == anchors;
         }
         for (size_t k = 0; detects && k <= scores->part_count; k++)
