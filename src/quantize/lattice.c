@@ -14,13 +14,19 @@ static size_t pick_values(const Baseline *baseline, size_t input, float *values)
     return count;
 }
 
-/* 0 if the values have no spacing that fits the range in 8 bits. */
+/* As a share of the spacing: enough for samples that were stored in float16. */
+static const float MOST_DEVIATION = 0.15F;
+
+/* 0 if the values have no spacing that fits the range in 8 bits. No gap is too small to count,
+ * since it may be all that a feature in small units has. */
 static float find_spacing(const float *sorted, size_t count, Range range) {
     float width = range.high - range.low, least = width;
     for (size_t i = 1; i < count; i++)
-        if (sorted[i] - sorted[i - 1] > width * 1e-4F)
-            least = fminf(least, sorted[i] - sorted[i - 1]);
+        if (sorted[i] > sorted[i - 1]) least = fminf(least, sorted[i] - sorted[i - 1]);
     float spacing = width / roundf(width / least);
+    for (size_t i = 0; i < count; i++)
+        if (!(fabsf(remainderf(sorted[i] - range.low, spacing)) < MOST_DEVIATION * spacing))
+            return 0;
     return range_span(range) < (STEPS + 0.5F) * spacing ? spacing : 0;
 }
 
