@@ -17,7 +17,8 @@ bool account_for_proof(Arena *arena, const Subject *subject, const Baseline *bas
     const Outputs *outputs = baseline->outputs;
     account->sample_count = subject->usable.count;
     account->proof_count = baseline->count;
-    account->proof_is_held_out = baseline->count < subject->usable.count;
+    account->proof_is_held_out =
+        baseline->count <= subject->held_out.count && baseline->count < subject->usable.count;
     for (size_t i = 0; i < outputs->count; i++) {
         OutputAccount output = {NULL, outputs->judged[i].is_part, scores[i]};
         TRY(keep_text(arena, outputs->judged[i].name, &output.name));

@@ -5,14 +5,12 @@
 #include "quantize/calibrate/suspicions.h"
 #include "quantize/callees.h"
 #include "quantize/gate.h"
-#include "quantize/joins.h"
 #include "quantize/jury.h"
 #include "quantize/learned.h"
 #include "quantize/rewrite/rewrite.h"
 
 static bool prepare(Arena *arena, Subject *subject) {
     Graph *runnable;
-    if (subject->recipe->splits_outputs) TRY(split_joined_outputs(subject->graph));
     if (recipe_runs(subject->recipe, PASS_REWRITE))
         TRY(rewrite_graph(subject->recipe, subject->graph));
     TRY(settle_copy(arena, subject->graph, &runnable));
@@ -28,14 +26,19 @@ static bool set_priorities(Arena *arena, const Subject *subject, const Draft *dr
             choose_priorities(arena, &study->outputs, plain.scores, &study->priorities));
 }
 
-/* Fast effort proves on so few samples that a figure near the bar may be chance. */
-static bool widen_close_proof(Arena *arena, const Subject *subject, Study *study,
-                              Attempt *attempt) {
-    enum { CLOSE_DECIBELS = 8, WIDE_PROOF = 64 };
-    TareRecipe stricter = *subject->recipe;
-    stricter.min_sqnr += CLOSE_DECIBELS;
-    if (gate_failure(&stricter, &study->outputs, attempt->scores) == study->outputs.count)
-        return true;
+/* On a few samples a failure may be chance, and an output that seldom fires may show nothing. Fast
+ * effort has so few that a figure near the bar is in doubt too. */
+static bool is_in_doubt(const TareRecipe *recipe, const Outputs *outputs, const Score *scores) {
+    enum { CLOSE_DECIBELS = 8 };
+    TareRecipe stricter = *recipe;
+    if (recipe->is_fast) stricter.min_sqnr += CLOSE_DECIBELS;
+    for (size_t i = 0; recipe_is_gated(recipe) && i < outputs->count; i++)
+        if (scores[i].is_constant) return true;
+    return gate_failure(&stricter, outputs, scores) < outputs->count;
+}
+
+static bool widen_proof(Arena *arena, const Subject *subject, Study *study, Attempt *attempt) {
+    enum { WIDE_PROOF = 64 };
     Baseline jury;
     TRY(jury_of_usable(arena, subject, study, WIDE_PROOF, &jury));
     study->baseline = jury;
@@ -65,8 +68,9 @@ bool quantize_activations(Arena *arena, Subject *subject, Arena *account_arena,
             study_sensitivity(arena, subject, &study));
     TRY(make_attempt(arena, subject, &study, &draft, &attempt));
     TRY(try_covering_loud_samples(arena, subject, &study, &draft, &attempt));
-    TRY(recipe->is_fast ? widen_close_proof(arena, subject, &study, &attempt)
-                        : try_without_passes(arena, subject, &study, &draft, &attempt));
+    if (!recipe->is_fast) TRY(try_without_passes(arena, subject, &study, &draft, &attempt));
+    if (is_in_doubt(recipe, &study.outputs, attempt.scores))
+        TRY(widen_proof(arena, subject, &study, &attempt));
     size_t failed = gate_failure(recipe, &study.outputs, attempt.scores);
     if (failed < study.outputs.count && recipe->is_fast) {
         const char *failure =

@@ -10,6 +10,7 @@
 #include "quantize/lattice.h"
 #include "quantize/learned.h"
 #include "quantize/lower/lower.h"
+#include "quantize/masks.h"
 #include "quantize/precision.h"
 #include "quantize/scale_classes.h"
 
@@ -36,8 +37,10 @@ static bool pin_ranges(const TareRecipe *recipe, Draft *draft) {
 
 bool draft_ranges(const Subject *subject, const Study *study, Draft *draft) {
     const TareRecipe *recipe = subject->recipe;
-    for (size_t t = 0; study && t < draft->choice_count; t++)
+    for (size_t t = 0; study && t < draft->choice_count; t++) {
         draft->choices[t].range = study->reach.ranges[t];
+        draft->choices[t].is_judged = study->outputs.kept[t];
+    }
     TRY(pin_learned_ranges(draft) && pin_ranges(recipe, draft));
     for (size_t t = 0; t < draft->choice_count; t++)
         REQUIRE(isfinite(range_span(draft->choices[t].range)) ||
@@ -73,6 +76,7 @@ bool make_attempt(Arena *arena, const Subject *subject, const Study *study, cons
     Draft lowered;
     TRY(arena = attempt->arena = arena_child(arena));
     TRY(draft_clone(arena, draft, &attempt->draft) && spread_precisions(recipe, &attempt->draft));
+    TRY(cut_saturating_biases(&attempt->draft));
     TRY(choose_scales(subject, study, &attempt->draft) &&
         expand_wide_hard_swishes(&attempt->draft));
     if (!study) TRY(require_no_gaps(&attempt->draft));

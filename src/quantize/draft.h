@@ -14,6 +14,7 @@ typedef struct {
     Range range;
     bool is_exact;  /* every value lies on a step of the range */
     bool is_pinned; /* no pass may change the range, or what the values mean */
+    bool is_judged; /* the proof reads it, so no pass may change what the values mean */
 
     /* Channel c holds gains[c] * (x - centres[c]), where x is the value of the subject's tensor
      * `origin`, if it has one. NULL stands for ones and for zeros. */

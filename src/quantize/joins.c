@@ -39,11 +39,10 @@ static bool split_output(Graph *graph, const Tensor *whole, TensorList parts) {
     return true;
 }
 
-bool split_joined_outputs(Graph *graph) {
+bool split_joined_outputs(Graph *graph, bool *has_split) {
     SCOPED_ARENA(scratch);
     Graph *runnable;
     Outputs outputs;
-    bool has_split = false;
     TRY(settle_copy(&scratch, graph, &runnable) && outputs_find(&scratch, runnable, &outputs));
     for (size_t i = 0; i < outputs.tensors.count; i++) {
         const Judged *judged = &outputs.judged[outputs.wholes[i]];
@@ -54,9 +53,8 @@ bool split_joined_outputs(Graph *graph) {
             TRY(APPEND(&scratch, parts.items, parts.count,
                        graph->tensors[judged[part].source->index]));
         TRY(split_output(graph, whole, parts));
-        has_split = true;
+        *has_split = true;
     }
-    REQUIRE(has_split, "--split-outputs: no output of the model is a concatenation");
     return graph_prune(graph);
 }
 

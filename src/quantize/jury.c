@@ -13,7 +13,7 @@ static bool record(Arena *arena, const Subject *subject, const Study *study, Sam
 bool jury_of_usable(Arena *arena, const Subject *subject, const Study *study, size_t most,
                     Baseline *jury) {
     SampleList held = subject->held_out, fitting = subject->fitting;
-    size_t *items, count = MIN(most, subject->usable.count);
+    size_t *items, count = MIN(most, MIN(subject->usable.count, held.count + fitting.count));
     TRY(ALLOCATE(arena, items, count));
     for (size_t i = 0; i < count; i++)
         items[i] =

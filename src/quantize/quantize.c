@@ -3,7 +3,9 @@
 #include "analysis/provenance.h"
 #include "check/check.h"
 #include "quantize/activations.h"
+#include "quantize/calibrate/augment.h"
 #include "quantize/calibrate/state.h"
+#include "quantize/joins.h"
 #include "quantize/learned.h"
 #include "quantize/precision.h"
 #include "quantize/simplify/simplify.h"
@@ -79,13 +81,30 @@ static bool open_feeds(Work *work) {
         const Graph *graph = entry_graph(source, entry);
         bool *is_state;
         Feed *feed;
-        TRY(find_state_inputs(work->arena, &work->recipe, graph, &is_state));
+        TareRecipe recipe = work->recipe;
+        TRY(drop_others_states(work->arena, graph, &recipe));
+        TRY(find_state_inputs(work->arena, &recipe, graph, &is_state));
         TRY(feed_open_with(work->arena, work->request->samples, graph, &work->job, is_state,
                            &feed));
         work->feeds[entry] = feed;
         for (size_t i = 0; i < graph->inputs.count; i++)
             entry_graph(work->model, entry)->inputs.items[i]->shape = *feed_shape(feed, i);
     }
+    return true;
+}
+
+static bool require_image_input(const Work *work) {
+    for (size_t entry = 0; entry < entry_count(work->source); entry++)
+        if (has_image_input(entry_graph(work->source, entry), work->feeds[entry])) return true;
+    return FAIL(TARE_INVALID, "--augment varies images, but no input of the model is one");
+}
+
+static bool split_outputs(Model *model) {
+    bool has_split = false;
+    for (size_t entry = 0; entry < entry_count(model); entry++)
+        if (!repeats_earlier_entry(model, entry))
+            TRY(split_joined_outputs(entry_graph(model, entry), &has_split));
+    REQUIRE(has_split, "--split-outputs: no output of the model is a concatenation");
     return true;
 }
 
@@ -97,7 +116,9 @@ static bool quantize_entry(Work *work, size_t entry) {
     Job job = work->job;
     if (work->feeds[entry])
         TRY(job_fit_memory(work->arena, &job, work->recipe.is_fast ? bytes : 2 * bytes));
-    Subject subject = {&work->recipe, &job, WIDE_KERNELS(statistics_kernels, backend),
+    TareRecipe recipe = work->recipe;
+    TRY(drop_others_states(work->arena, entry_graph(work->model, entry), &recipe));
+    Subject subject = {&recipe, &job, WIDE_KERNELS(statistics_kernels, backend),
                        entry_graph(work->model, entry), .feed = work->feeds[entry]};
     GraphAccount account = {0};
     if (work->model->signature_count)
@@ -128,6 +149,9 @@ static bool quantize_entries(Work *work) {
     if (has_learned_ranges(work->model->graphs[0]))
         work->recipe.dropped_passes = (1U << PASS_COUNT) - 1;
     TRY(require_names_match(recipe, work->model));
+    if (recipe->augments && work->request->samples) TRY(require_image_input(work));
+    if (recipe->splits_outputs && recipe_quantizes_activations(recipe))
+        TRY(split_outputs(work->model));
     work->simplified = work->model;
     if (!recipe_quantizes_activations(recipe))
         TRY(model_clone(work->arena, work->simplified, &work->model) &&

@@ -38,7 +38,7 @@ static void write_outputs(Text *out, const GraphAccount *graph) {
     if (graph->loud.count)
         text_add_paragraph(
             out, 0,
-            "The loudest %zu of the samples saturate, since that measured better over all of them; "
+            "The loudest %zu of the samples saturate, to spare the others' precision; "
             "on those the worst output has %.1f dB. --keep-outliers covers them.",
             graph->loud.count, graph->loud.sqnr);
 }

@@ -7,7 +7,7 @@ import pytest
 
 from support import runtimes
 from support.builder import options
-from support.trials import Network, Trial, affine, predict, sqnr
+from support.trials import SPREAD, Network, Trial, affine, predict, sqnr
 
 INT8 = ["--io", "int8", "--min-sqnr", "none"]
 EFFORTS = pytest.mark.parametrize("effort", ["fast", "default"])
@@ -67,6 +67,33 @@ def test_a_constant_mask(tmp_path, effort, mask):
         "ADD", net.dense(net.input([1, 6, 16]), 6), np.triu(np.full([6, 6], mask), 1)
     )
     assert_sound(tmp_path, net, [net.softmax(scores)], effort)
+
+
+@EFFORTS
+@pytest.mark.parametrize("is_bias", [False, True])
+@pytest.mark.parametrize("mask", [-1e9, -np.inf, np.finfo(np.float32).min])
+def test_a_mask_on_whole_channels(tmp_path, effort, is_bias, mask):
+    net = Network()
+    x, terms = net.input([1, 16]), np.repeat([0.1, mask], [6, 2])
+    scores = net.dense(x, 8, bias=terms) if is_bias else net.binary("ADD", net.dense(x, 8), terms)
+    assert_sound(tmp_path, net, [net.softmax(scores)], effort)
+
+
+@EFFORTS
+def test_minus_infinity_in_a_mask_breaks_no_sample(tmp_path, effort):
+    net = Network()
+    x, mask = net.input([1, 6, 16]), net.input([1, 6])
+    y = net.softmax(net.binary("ADD", net.dense(x, 6), net.reshape(mask, [1, 1, 6])))
+
+    def draw(count):
+        kept = np.arange(6) < net.random.integers(1, 7, [count, 1])
+        return [net.samples(count)[0], np.where(kept, 0, -np.inf).astype(np.float32)]
+
+    assert_sound(tmp_path, net, [y], effort, samples=draw)
+    values = draw(32)
+    values[1][3, 0], values[1][7, 0] = np.nan, np.inf
+    result = Trial(tmp_path, net.build([y]), values).quantize("--effort", effort, "--json")
+    assert [skipped["sample"] for skipped in json.loads(result.stdout)["skipped"]] == [3, 7]
 
 
 @EFFORTS
@@ -174,6 +201,14 @@ def test_detections_survive_logits_with_a_huge_negative_tail(tmp_path, is_shuffl
         assert (found != wanted).sum() < 0.2 * wanted.sum()
 
 
+@pytest.mark.parametrize("gives_features", [False, True])
+def test_negative_logits_of_a_vocabulary_are_not_cut(tmp_path, gives_features):
+    net = Network()
+    features = net.dense(net.input([1, 16, 8]), 96, "RELU")
+    logits = net.dense(features, 50, gains=5, bias=-60.0, name="logits")
+    assert_sound(tmp_path, net, [logits, features] if gives_features else [logits], "default")
+
+
 @pytest.fixture
 def detector(tmp_path):
     net = Network()
@@ -208,6 +243,59 @@ def test_features_in_unlike_units(tmp_path):
         return [(net.samples(count)[0] * units + means).astype(np.float32)]
 
     assert Trial(tmp_path, net.build([y]), draw(200)).quantize().sqnr(draw(64)) > 28
+
+
+def test_small_features_beside_a_large_one_are_not_taken_for_a_lattice(tmp_path):
+    net = Network()
+    units = np.array([1e3, 0.01, 0.02, 0.005], np.float32)
+    y = net.dense(net.dense(net.input([1, 4]), 16, "RELU", input_gains=1 / units), 2)
+    result = Trial(tmp_path, net.build([y]), [net.samples(30)[0] * units]).quantize()
+    assert result.sqnr([net.samples(64)[0] * units]) > 20
+
+
+def test_an_output_that_seldom_fires_is_proved_on_more_samples(tmp_path):
+    net = Network(2)
+    y = net.unary("LOGISTIC", net.dense(net.input([1, 16]), 1, gains=8, bias=-9.0))
+    result = Trial(tmp_path, net.build([y]), net.samples(24)).quantize("--io", "int8")
+    assert "on 24 samples" in result.stdout
+    assert result.kinds("int8") == ["FULLY_CONNECTED", "LOGISTIC"]
+    assert result.sqnr(net.samples(200)) > 20
+
+
+def test_values_that_are_proved_inside_the_graph_take_no_gain_or_centre(tmp_path):
+    net = Network()
+    x = net.input([1, 16])
+    best = [net.tensor([1, 4]), net.tensor([1, 4], np.int32)]
+    net.op("TOPK_V2", [net.dense(x, 8), net.constant(4)], best)
+    hidden = net.dense(x, 16, gains=SPREAD)
+    term = net.dense(hidden, 4, bias=np.array([2, -2, 1, 1]), input_gains=1 / SPREAD)
+    y = net.dense(net.binary("ADD", term, best[0]), 3)
+    result = Trial(tmp_path, net.build([y]), net.samples(64)).quantize(*INT8)
+    assert result.sqnr(net.samples(32)) > 25
+
+
+def test_options_may_suit_one_signature_alone(tmp_path):
+    net = Network()
+    x, state = net.input([1, 8], name="x"), net.input([1, 8], name="h")
+    update = net.binary("ADD", net.dense(x, 8), net.binary("MUL", state, 0.5), name="h_out")
+    joined = net.concatenate([net.dense(update, 2), net.dense(update, 3)])
+    net.finish([update, joined])
+    net.sign({"x": x, "h": state}, {"h_out": update, "joined": joined}, "step")
+    other = Network(1, net.model)
+    y = other.dense(other.input([1, 8], name="x"), 4)
+    other.sign({"x": other.graph.inputs[0]}, {"y": y}, "other")
+    trial = Trial(tmp_path, other.build([y]), net.samples(32))
+    result = trial.quantize("--io", "int8", "--state", "h=h_out", "--split-outputs")
+    assert affine(result.tensor("h")) == affine(result.tensor("h_out"))
+    assert [len(graph.outputs) for graph in result.parsed.subgraphs] == [3, 1]
+    assert 'no input "g"' in trial.refusal("--state", "g=h_out")
+
+
+def test_fast_effort_names_layers_though_the_first_sample_is_broken(tmp_path, net):
+    (values,) = net.samples(40)
+    values[0] = np.nan
+    result = Trial(tmp_path, net.build([net.output]), [values]).quantize("--effort", "fast")
+    assert "worst layers" in result.stdout
 
 
 def test_state_is_rolled_through_the_samples_and_tied(tmp_path):

@@ -5,15 +5,14 @@ static const struct {
     float brightness, contrast;
 } variants[] = {{0, 1.6F}, {0.2F, 1.3F}, {-0.2F, 1.3F}, {0.3F, 0.8F}, {0, 2.2F}, {-0.3F, 0.8F}};
 
-static bool is_image(const Subject *subject, size_t input) {
-    return is_real_activation(subject->runnable->inputs.items[input]) &&
-           feed_is_image(subject->feed, input);
+static bool is_image(const Graph *graph, const Feed *feed, size_t input) {
+    return is_real_activation(graph->inputs.items[input]) && feed_is_image(feed, input);
 }
 
-bool require_image_input(const Subject *subject) {
-    for (size_t i = 0; i < subject->runnable->inputs.count; i++)
-        if (is_image(subject, i)) return true;
-    return FAIL(TARE_INVALID, "--augment varies images, but no input of the model is one");
+bool has_image_input(const Graph *graph, const Feed *feed) {
+    for (size_t i = 0; i < graph->inputs.count; i++)
+        if (is_image(graph, feed, i)) return true;
+    return false;
 }
 
 void relight_images(const Subject *subject, size_t turn, void *const *inputs) {
@@ -21,7 +20,7 @@ void relight_images(const Subject *subject, size_t turn, void *const *inputs) {
     float brightness = variants[turn % COUNT_OF(variants)].brightness;
     float contrast = variants[turn % COUNT_OF(variants)].contrast;
     for (size_t input = 0; input < tensors.count; input++) {
-        if (!is_image(subject, input)) continue;
+        if (!is_image(subject->runnable, subject->feed, input)) continue;
         float *values = inputs[input];
         size_t count = tensor_elements(tensors.items[input]);
         Range range = EMPTY_RANGE;

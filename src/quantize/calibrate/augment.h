@@ -4,8 +4,7 @@
 
 #include "quantize/subject.h"
 
-/* Fails unless some input is an image. */
-bool require_image_input(const Subject *subject) MUST_CHECK;
+bool has_image_input(const Graph *graph, const Feed *feed);
 
 /* Applies the variant that belongs to this turn. Values stay between the sample's own extremes,
  * since nothing else says what black and white are. */

@@ -1,6 +1,7 @@
 #include "quantize/calibrate/screen.h"
 
 #include "base/noise.h"
+#include "quantize/masks.h"
 #include "quantize/sort.h"
 
 /* Real data thins out gradually, however loud its rare events are. An outlier stands past a gap. */
@@ -19,6 +20,16 @@ enum {
 };
 static const size_t KEPT_BYTES = (size_t)256 << 20, FAST_KEPT_BYTES = (size_t)32 << 20;
 
+float input_peak(const Subject *subject, const Tensor *input, const float *values) {
+    size_t count = tensor_elements(input);
+    float peak = subject->kernels->peak(values, count);
+    if (isfinite(peak) || !is_softmax_mask(subject->runnable, input)) return peak;
+    peak = 0;
+    for (size_t i = 0; i < count && isfinite(peak); i++)
+        if (values[i] != -INFINITY && !(fabsf(values[i]) <= peak)) peak = fabsf(values[i]);
+    return peak;
+}
+
 typedef struct {
     const Subject *subject;
     void ***inputs; /* by worker, then input */
@@ -32,8 +43,8 @@ static bool measure_sample(void *context, size_t sample, int worker) {
     TRY(feed_read(subject->feed, sample, screening->inputs[worker]));
     for (size_t i = 0; i < inputs.count; i++)
         if (is_real_activation(inputs.items[i]))
-            screening->peaks[i * feed_count(subject->feed) + sample] = subject->kernels->peak(
-                screening->inputs[worker][i], tensor_elements(inputs.items[i]));
+            screening->peaks[i * feed_count(subject->feed) + sample] =
+                input_peak(subject, inputs.items[i], screening->inputs[worker][i]);
     return true;
 }
 

@@ -6,6 +6,9 @@
 
 typedef enum { SAMPLE_USABLE, SAMPLE_BROKEN, SAMPLE_OUTLYING, SAMPLE_LOUD } Verdict;
 
+/* The largest magnitude, but for a mask's -inf. A sample is broken where this is not finite. */
+float input_peak(const Subject *subject, const Tensor *input, const float *values);
+
 /* Marks the few samples whose values dwarf all the others', and those that are not finite. */
 bool screen_samples(const Subject *subject, uint8_t *verdicts) MUST_CHECK;
 

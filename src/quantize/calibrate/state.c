@@ -4,18 +4,43 @@
 
 typedef const char *PortName(const Graph *graph, size_t port);
 
-static bool find_port(const Graph *graph, TensorList ports, PortName *name_of, const char *name,
-                      size_t *port) {
+static bool has_port(const Graph *graph, TensorList ports, PortName *name_of, const char *name,
+                     size_t *port) {
     for (*port = 0; *port < ports.count; ++*port)
         if (!strcmp(name_of(graph, *port), name) || !strcmp(ports.items[*port]->name, name))
             return true;
-    return FAIL(TARE_INVALID, "--state: the model has no %s \"%s\"; `tare inspect` lists them",
-                name_of == graph_input_name ? "input" : "output", name);
+    return false;
+}
+
+static bool has_pair(const Graph *graph, const StatePair *pair) {
+    size_t port;
+    return has_port(graph, graph->inputs, graph_input_name, pair->input, &port) &&
+           has_port(graph, graph->outputs, graph_output_name, pair->output, &port);
 }
 
 static bool find_pair(const Graph *graph, const StatePair *pair, size_t *input, size_t *output) {
-    TRY(find_port(graph, graph->inputs, graph_input_name, pair->input, input));
-    return find_port(graph, graph->outputs, graph_output_name, pair->output, output);
+    bool has_input = has_port(graph, graph->inputs, graph_input_name, pair->input, input);
+    REQUIRE(has_input && has_port(graph, graph->outputs, graph_output_name, pair->output, output),
+            "--state: the model has no %s \"%s\"; `tare inspect` lists them",
+            has_input ? "output" : "input", has_input ? pair->output : pair->input);
+    return true;
+}
+
+static bool belongs_elsewhere(const Graph *graph, const StatePair *pair) {
+    for (size_t i = 0; i < graph->model->signature_count; i++)
+        if (has_pair(graph->model->signatures[i].graph, pair)) return !has_pair(graph, pair);
+    return false;
+}
+
+bool drop_others_states(Arena *arena, const Graph *graph, TareRecipe *recipe) {
+    StatePair *own = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < recipe->state_count; i++)
+        if (!belongs_elsewhere(graph, &recipe->states[i]))
+            TRY(APPEND(arena, own, count, recipe->states[i]));
+    recipe->states = own;
+    recipe->state_count = count;
+    return true;
 }
 
 bool find_state_inputs(Arena *arena, const TareRecipe *recipe, const Graph *graph,

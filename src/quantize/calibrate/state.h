@@ -4,6 +4,9 @@
 
 #include "quantize/subject.h"
 
+/* Takes out of the recipe the pairs that only other signatures have. */
+bool drop_others_states(Arena *arena, const Graph *graph, TareRecipe *recipe) MUST_CHECK;
+
 /* By input: whether --state names it. Fails on a name that is no input. */
 bool find_state_inputs(Arena *arena, const TareRecipe *recipe, const Graph *graph,
                        bool **is_state) MUST_CHECK;

@@ -1,13 +1,13 @@
 #include "quantize/calibrate/study.h"
 
-#include "quantize/calibrate/augment.h"
 #include "quantize/calibrate/methods.h"
 #include "quantize/calibrate/priorities.h"
 #include "quantize/calibrate/state.h"
 #include "quantize/calibrate/visible.h"
 #include "quantize/callees.h"
 
-/* A broken sample shows only once it is read. If it was meant for the proof, all starts again. */
+/* A broken sample shows only once it is read. If it was meant for the proof, or was the first,
+ * which gives the tensors' power, all starts again. */
 static bool measure(Arena *arena, Subject *subject, const Survey *survey, Loudness *loudness,
                     Study *study) {
     for (bool is_done = false; !is_done;) {
@@ -16,7 +16,7 @@ static bool measure(Arena *arena, Subject *subject, const Survey *survey, Loudne
                             &study->baseline));
         SurveyNotes notes = {study->verdicts, &study->baseline};
         TRY(measure_extremes(arena, subject, survey, &notes, loudness, &study->reach.extremes));
-        is_done = true;
+        is_done = study->verdicts[subject->usable.items[0]] == SAMPLE_USABLE;
         for (size_t i = 0; i < subject->held_out.count; i++)
             is_done &= study->verdicts[subject->held_out.items[i]] == SAMPLE_USABLE;
     }
@@ -73,7 +73,6 @@ static bool calibrate(Arena *arena, Subject *subject, Study *study) {
 bool study_subject(Arena *arena, Subject *subject, Study *study) {
     const TareRecipe *recipe = subject->recipe;
     *study = (Study){0};
-    if (recipe->augments) TRY(require_image_input(subject));
     if (recipe->state_count) TRY(roll_state(arena, subject));
     TRY(ALLOCATE(arena, study->verdicts, feed_count(subject->feed)));
     /* Pixels are bounded, so no decoded image is an outlier. */

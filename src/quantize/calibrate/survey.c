@@ -49,8 +49,7 @@ static bool inputs_are_finite(const Subject *subject, const Runner *runner) {
     TensorList inputs = subject->runnable->inputs;
     for (size_t i = 0; i < inputs.count; i++) {
         if (!is_real_activation(inputs.items[i])) continue;
-        size_t count = tensor_elements(inputs.items[i]);
-        if (!isfinite(subject->kernels->peak(runner_inputs(runner)[i], count))) return false;
+        if (!isfinite(input_peak(subject, inputs.items[i], runner_inputs(runner)[i]))) return false;
     }
     return true;
 }

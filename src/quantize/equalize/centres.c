@@ -68,7 +68,8 @@ bool choose_centres(Draft *draft, const TensorCosts *costs) {
     bool *may_shift;
     TRY(ALLOCATE(&scratch, may_shift, graph->tensor_count));
     for (size_t t = 0; t < graph->tensor_count; t++)
-        may_shift[t] = is_real_activation(graph->tensors[t]) && !draft->choices[t].is_pinned;
+        may_shift[t] = is_real_activation(graph->tensors[t]) && !draft->choices[t].is_pinned &&
+                       !draft->choices[t].is_judged;
     for (size_t i = 0; i < graph->outputs.count; i++)
         may_shift[graph->outputs.items[i]->index] = false;
     for (size_t i = graph->operator_count; i-- > 0;) {

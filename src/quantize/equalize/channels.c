@@ -144,7 +144,8 @@ static bool tie_sharers(const ChannelClasses *classes, const Operator *op, const
 static bool tie_operands(const ChannelClasses *classes, const Draft *draft, const Operator *op) {
     Tensor *input = operator_input(op, 0),
            *output = op->outputs.count ? op->outputs.items[0] : NULL;
-    if (!output || !is_real_activation(output)) return op_descriptor(op)->traits & TRAIT_READS_SHAPES;
+    if (!output || !is_real_activation(output))
+        return op_descriptor(op)->traits & TRAIT_READS_SHAPES;
     Linear layer;
     if (float_linear_of(op, &layer)) return tie_sharers(classes, op, &layer);
     if (draft->choices[output->index].is_adapter) {
@@ -228,7 +229,8 @@ bool find_channel_classes(Arena *arena, const Draft *draft, const bool *split_ga
         const Tensor *tensor = graph->tensors[t];
         bool has_dynamic_channels =
             tensor->shape.rank && may_resize(graph, tensor, 1U << (tensor->shape.rank - 1));
-        if (draft->choices[t].is_pinned || has_dynamic_channels) pin(classes, tensor);
+        if (draft->choices[t].is_pinned || draft->choices[t].is_judged || has_dynamic_channels)
+            pin(classes, tensor);
     }
     for (size_t i = 0; i < graph->operator_count; i++) {
         const Operator *op = graph->operators[i];
