@@ -81,6 +81,7 @@ bool quantize_activations(Arena *arena, Subject *subject, Arena *account_arena,
     }
     warn_of_skipped_samples(subject, study.verdicts);
     warn_of_doubtful_samples(subject, study.reach.extremes, &study.baseline);
+    warn_of_narrow_pins(subject, study.reach.ranges);
     if (failed < study.outputs.count)
         TRY(promote_callees(arena, subject, &study, &draft, &attempt));
     if (gate_failure(recipe, &study.outputs, attempt.scores) < study.outputs.count)

@@ -102,13 +102,25 @@ static bool search_promotions(Search *search) {
 }
 
 static const char *way_out(const TareRecipe *recipe, const Judged *judged) {
+    const Target *target = recipe->target;
     if (judged->is_part && recipe->output_type != TARE_FLOAT32)
-        return "The parts of that output share one scale: give each its own with --split-outputs, "
-               "or "
-               "use --io float";
-    if (recipe->input_type != TARE_FLOAT32 || !recipe_allows_float(recipe))
-        return "Try --io float or --scheme 16x8, or accept the error with --min-sqnr";
-    return "Try --scheme float16, or more and better samples, or accept the error with --min-sqnr";
+        return target->float_operators
+                   ? "The parts of that output share one scale: give each its own with "
+                     "--split-outputs, or use --io float"
+                   : "The parts of that output share one scale: give each its own with "
+                     "--split-outputs";
+    bool may_go_float = target->float_operators &&
+                        (recipe->input_type != TARE_FLOAT32 || !recipe_allows_float(recipe));
+    bool may_go_wide = recipe->scheme == SCHEME_INT8 && target_takes_16x8(target);
+    if (may_go_float)
+        return may_go_wide ? "Try --io float or --scheme 16x8, or accept the error with --min-sqnr"
+                           : "Try --io float, or accept the error with --min-sqnr";
+    if (target->float16_weights)
+        return "Try --scheme float16, or more and better samples, or accept the error with "
+               "--min-sqnr";
+    return may_go_wide ? "Try --scheme 16x8, or more and better samples, or accept the error with "
+                         "--min-sqnr"
+                       : "Try more and better samples, or accept the error with --min-sqnr";
 }
 
 static bool refuse(Arena *arena, const Search *search) {

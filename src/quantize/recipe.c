@@ -13,6 +13,10 @@ bool recipe_quantizes_activations(const TareRecipe *recipe) {
     return recipe->scheme == SCHEME_INT8 || recipe->scheme == SCHEME_16X8;
 }
 
+bool target_takes_16x8(const Target *target) {
+    return target_has(target, &(Operator){.code = OP_CONV_2D}, TARE_INT16);
+}
+
 static bool check_weights_only(const TareRecipe *recipe) {
     const Target *target = recipe->target;
     const char *scheme = scheme_name(recipe->scheme);
@@ -46,8 +50,7 @@ bool recipe_resolve(TareRecipe *recipe) {
                 "--keep %s=float16: the target %s has no float16; use int16 or float32",
                 keep->pattern, recipe->target->name);
     }
-    REQUIRE(recipe->scheme != SCHEME_16X8 ||
-                target_has(recipe->target, &(Operator){.code = OP_CONV_2D}, TARE_INT16),
+    REQUIRE(recipe->scheme != SCHEME_16X8 || target_takes_16x8(recipe->target),
             "the target %s has no int16, which --scheme 16x8 needs; use int8",
             recipe->target->name);
     REQUIRE(!recipe->state_count || recipe->input_type == recipe->output_type,

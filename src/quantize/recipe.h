@@ -72,6 +72,8 @@ TareRecipe recipe_defaults(void);
 
 bool recipe_set(TareRecipe *recipe, const char *name, const char *value) MUST_CHECK;
 
+bool target_takes_16x8(const Target *target);
+
 /* Fills in the types that were left unstated, and fails where options contradict each other. */
 bool recipe_resolve(TareRecipe *recipe) MUST_CHECK;
 

@@ -154,3 +154,21 @@ def test_log_probabilities_below_the_fixed_range_are_promoted(tmp_path):
     result = trial.quantize()
     assert result.sqnr(net.samples(32)) > 20
     assert result.kinds("int8").count("FULLY_CONNECTED") == 2
+
+
+@pytest.mark.parametrize("target", ["litert", "micro", "edgetpu"])
+def test_the_way_out_names_only_schemes_that_the_target_takes(tmp_path, target):
+    net = Network()
+    trial = Trial(tmp_path, net.build([net.dense(net.input([1, 16]), 4)]), net.samples(32))
+    message = trial.refusal("--target", target, "--io", "int8", "--min-sqnr", "150", status=1)
+    assert ("--scheme 16x8" in message) == (target != "edgetpu")
+    assert "--scheme float16" not in message
+
+
+@pytest.mark.parametrize("effort", ["fast", "default"])
+def test_a_pinned_range_that_clips_is_named(tmp_path, effort):
+    net = Network()
+    y = net.dense(net.input([1, 16], name="x"), 4)
+    trial = Trial(tmp_path, net.build([y]), net.samples(32))
+    assert 'pins "x" to -2:2' in trial.quantize("--effort", effort, "--range", "x=-2:2").stderr
+    assert not trial.quantize("--effort", effort, "--range", "x=-5:5").stderr

@@ -9,6 +9,9 @@ enum { ENOUGH_SAMPLES = 20, LEAST_PICTURE_SIDE = 20, MOST_PAIRS = 4096 };
 /* Neighbours in a photograph or a spectrogram correlate far more than this. */
 static const double NOISE_CORRELATION = 0.08;
 
+/* A pinned range that the samples pass by less than this is taken to be meant. */
+static const float NARROW_FACTOR = 1.1F;
+
 /* Between values of one channel that are `stride` apart, in the first samples. */
 static double correlation(const Baseline *baseline, size_t input, size_t stride) {
     const Tensor *tensor = baseline->graph->inputs.items[input];
@@ -92,4 +95,17 @@ void warn_of_doubtful_samples(const Subject *subject, const Extremes *extremes,
     for (size_t i = 0; i < inputs.count; i++)
         if (is_real_activation(inputs.items[i]) && tensor_elements(inputs.items[i]))
             warn_of_input(subject, baseline, i, extremes[inputs.items[i]->index].range);
+}
+
+void warn_of_narrow_pins(const Subject *subject, const Range *ranges) {
+    for (size_t i = 0; i < subject->recipe->range_count; i++) {
+        const PinnedRange *pin = &subject->recipe->ranges[i];
+        const Tensor *tensor = find_named_tensor(subject->graph, pin->name);
+        if (!tensor) continue;
+        Range seen = ranges[tensor->index];
+        if (range_span(range_union(seen, pin->range)) > NARROW_FACTOR * range_span(pin->range))
+            job_warn(subject->job,
+                     "--range pins \"%s\" to %g:%g, which clips the samples: they span %g to %g",
+                     pin->name, pin->range.low, pin->range.high, seen.low, seen.high);
+    }
 }

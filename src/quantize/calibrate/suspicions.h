@@ -9,4 +9,7 @@
 void warn_of_doubtful_samples(const Subject *subject, const Extremes *extremes,
                               const Baseline *baseline);
 
+/* `ranges` are the calibrated ones, by tensor. */
+void warn_of_narrow_pins(const Subject *subject, const Range *ranges);
+
 #endif
