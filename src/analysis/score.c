@@ -58,10 +58,15 @@ static float sigmoid(float logit) {
     return 1 / (1 + expf(-logit));
 }
 
-/* Where the float model itself is not finite there is nothing to be near to. */
+/* Where the float model itself is not finite there is nothing to be near to. A mask of -1e9 stands
+ * for -inf, and as signal it would hide the loss of all the other values. */
+static bool is_wanted(double value) {
+    return isfinite(value) && value > -0.99e9;
+}
+
 static void tally_carefully(const float *wanted, const float *came, size_t count, Tally *tally) {
     for (size_t i = 0; i < count; i++) {
-        if (!isfinite(wanted[i])) continue;
+        if (!is_wanted(wanted[i])) continue;
         add_pair(&tally->plain, wanted[i], came[i]);
         tally->lowest = MIN(tally->lowest, wanted[i]);
         tally->highest = MAX(tally->highest, wanted[i]);
@@ -71,7 +76,8 @@ static void tally_carefully(const float *wanted, const float *came, size_t count
     }
 }
 
-/* The same for BLOCK values in float32; or false, if their squares do not fit it. */
+/* The same for BLOCK values in float32; or false, if their squares do not fit it or some are
+ * masked. */
 static bool tally_block(const float *wanted, const float *came, Tally *tally) {
     Floats signal = {0}, noise = {0}, energy = {0}, max_error = {0}, sum = {0};
     Floats lowest = floats_load(wanted), highest = lowest;
@@ -97,7 +103,7 @@ static bool tally_block(const float *wanted, const float *came, Tally *tally) {
         block.negatives += (uint64_t)negatives[lane];
     }
     if (!isfinite(block.plain.signal + block.plain.noise + block.plain.energy) ||
-        block.plain.signal < 1e-20)
+        block.plain.signal < 1e-20 || !is_wanted(block.lowest))
         return false;
     tally_merge(tally, &block);
     return true;
@@ -298,7 +304,7 @@ void score_seed(const Outputs *outputs, const Score *scores, size_t tensor, uint
         for (const Run *run = judged->runs; run < judged->runs + judged->run_count; run++) {
             for (size_t i = run->first; i < run->first + run->count; i++) {
                 float slope = are_logits_here ? sigmoid(values[i]) * sigmoid(-values[i]) : 1;
-                if (isfinite(values[i])) gradient[i] = weight * slope * noise_sign(start + i);
+                if (is_wanted(values[i])) gradient[i] = weight * slope * noise_sign(start + i);
             }
         }
     }

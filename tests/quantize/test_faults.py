@@ -80,6 +80,21 @@ def test_a_mask_on_whole_channels(tmp_path, effort, is_bias, mask):
 
 
 @EFFORTS
+@pytest.mark.parametrize("classes", [8, 1024])
+@pytest.mark.parametrize("mask", [-1e9, np.finfo(np.float32).min])
+def test_a_mask_in_an_output_hides_no_collapse(tmp_path, effort, classes, mask):
+    net = Network()
+    x = net.dense(net.dense(net.input([1, 256]), 64, "RELU"), 8)
+    y = net.binary("ADD", net.dense(x, classes), np.resize([0, 0, 0, mask], classes))
+    trial, held_out = Trial(tmp_path, net.build([y]), net.samples(64)), net.samples(32)
+    (want,) = predict(trial.source, held_out)
+    (got,) = predict(trial.quantize("--effort", effort).model, held_out)
+    assert sqnr(want[want > -1e8], got[want > -1e8]) > 20
+    assert (got[want < -1e8] < -1e8).all()
+    assert "SQNR" in trial.refusal("--io", "int8", "--effort", effort, status=1)
+
+
+@EFFORTS
 def test_minus_infinity_in_a_mask_breaks_no_sample(tmp_path, effort):
     net = Network()
     x, mask = net.input([1, 6, 16]), net.input([1, 6])

@@ -10,7 +10,7 @@ bool rewrite_graph(const TareRecipe *recipe, Graph *graph) MUST_CHECK;
 /* Folds a MUL, ADD or SUB by a constant into the layers before or after it, where it can. */
 bool fold_constant(const TareRecipe *recipe, Graph *graph, Operator *op) MUST_CHECK;
 
-/* Whether nothing in the recipe names the operator or its operands. */
+/* Whether nothing in the recipe names the operator or its output. */
 bool may_rewrite(const TareRecipe *recipe, const Graph *graph, const Operator *op);
 
 /* The operator that makes a tensor which only one operator reads, if it may be rewritten. */
