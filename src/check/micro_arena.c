@@ -88,8 +88,8 @@ static bool add_operator_scratch(Planner *planner, const Operator *op) {
     case OP_REDUCE_MIN:
     case OP_REDUCE_ALL:
     case OP_MIRROR_PAD:
-        return add_scratch(planner, rank, sizeof(int32_t)) &&
-               add_scratch(planner, rank, sizeof(int32_t));
+        TRY(add_scratch(planner, rank, sizeof(int32_t)));
+        return add_scratch(planner, rank, sizeof(int32_t));
     case OP_TRANSPOSE_CONV:
         return add_scratch(planner, is_code * elements,
                            is_int16 ? sizeof(int64_t) : sizeof(int32_t));

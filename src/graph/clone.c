@@ -51,7 +51,7 @@ bool model_clone(Arena *arena, const Model *source, Model **clone) {
         .arena = arena, .description = source->description, .file_details = source->file_details};
     for (size_t i = 0; i < source->graph_count; i++)
         TRY(clone_graph(model, source->graphs[i]));
-    for (size_t i = 0; i < source->signature_count; i++)
+    for (size_t i = 0; model->graphs && i < source->signature_count; i++)
         TRY(clone_signature(model, &source->signatures[i]));
     for (size_t i = 0; i < source->metadata_count; i++)
         TRY(APPEND(arena, model->metadata, model->metadata_count, source->metadata[i]));

@@ -40,7 +40,7 @@ typedef struct {
     GraphRows *graphs;
 } Inspection;
 
-void write_inspection(Text *out, const void *inspection);
-json_t *inspection_json(const void *inspection);
+void write_inspection(Text *out, const void *result);
+json_t *inspection_json(const void *result);
 
 #endif

@@ -47,7 +47,7 @@ static void assert_content(const char *path, const char *expected) {
 static void pieces_appear_only_when_committed(void **state) {
     (void)state;
     SCOPED_ARENA(arena);
-    OutputFile *output;
+    OutputFile *output = NULL;
     assert_true(file_write("out", TEXT("old")) && output_open(&arena, "out", &output));
     assert_true(output_append(output, "abc", 3) && output_write_at(output, 0, "A", 1) &&
                 output_append(output, "d", 1));

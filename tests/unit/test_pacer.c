@@ -5,7 +5,7 @@
 /* In percent of the runs in three seconds, which take these times. */
 static int percent_shared(Pacer *pacer, double shared, double alone) {
     int runs = 0, count = 0;
-    for (double elapsed = 0; elapsed < 3; runs++) {
+    for (double elapsed = 0; !runs || elapsed < 3; runs++) {
         bool shares = pacer_shares(pacer);
         pacer_record(pacer, shares ? shared : alone);
         elapsed += shares ? shared : alone;

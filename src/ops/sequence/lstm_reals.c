@@ -189,7 +189,7 @@ static bool run_lstm_gradient(const void *parameters, const Call *call) {
             size_t step = turn < steps ? turn : 2 * steps - 1 - turn;
             size_t row = sequence_row(&lstm->sequences, batch, step);
             Moment now = moment_at(lstm, moments + step * moment_size(lstm));
-            if (turn % steps == 0) memset(cell, 0, state_size);
+            if (turn == 0 || turn == steps) memset(cell, 0, state_size);
             for (size_t i = 0; turn >= steps && i < lstm->outputs; i++)
                 hidden[i] += output_gradient[row * lstm->outputs + i];
             float *sums = driven + row * GATE_COUNT * lstm->cells;
