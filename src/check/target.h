@@ -47,8 +47,9 @@ typedef struct Target {
     bool hybrid; /* float activations with int8 weights */
     bool per_channel_dense;
     bool control_flow;
-    bool trusts_bias_scales;         /* of 8-bit layers, where other runtimes refuse a wrong one */
-    int bias_bits;                   /* of an int64 bias, with its sign */
+    bool rounds_once;        /* its usual int8 kernels do, where the reference ones round twice */
+    bool trusts_bias_scales; /* of 8-bit layers, where other runtimes refuse a wrong one */
+    int bias_bits;           /* of an int64 bias, with its sign */
     size_t max_concatenation_inputs; /* SIZE_MAX for no limit */
     int max_rank;
     bool drops_shape_arithmetic; /* that only tells a RESHAPE the shape which it has */

@@ -202,3 +202,19 @@ def test_a_healthy_output_is_not_ruined_for_a_little_of_a_hurt_one(tmp_path):
     samples, held_out = ([x * spread for x in net.samples(count)] for count in (128, 64))
     result = Trial(tmp_path, model, samples).quantize(*INT8)
     assert sqnr(predict(model, held_out)[1], predict(result.model, held_out)[1]) > 22
+
+
+def test_biases_are_corrected_for_the_way_that_the_target_rounds(tmp_path):
+    """A leak's small multiplier makes rounding twice err one way, and a mean keeps only that."""
+    net = Network()
+    x = BETWEEN_LAYERS["leaky"](net, net.conv(net.input([1, 32, 32, 3]), 8, bias=-1.0))
+    trial = Trial(tmp_path, net.build([net.conv(x, 4, 1)]), net.samples(32))
+    held_out = net.samples(16)
+    (want,) = predict(trial.source, held_out)
+
+    def offset(target, runtime):
+        (got,) = predict(trial.quantize(*INT8, "--target", target).model, held_out, runtime)
+        return np.linalg.norm((got - want).mean(axis=(0, 1, 2, 3)))
+
+    assert offset("litert", runtimes.xnnpack) < 0.7 * offset("micro", runtimes.xnnpack)
+    assert offset("micro", runtimes.micro) < 0.7 * offset("litert", runtimes.micro)

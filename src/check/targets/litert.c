@@ -158,6 +158,7 @@ const Target litert_target = {
     .default_io = TARE_FLOAT32,
     .float_operators = true,
     .float16_weights = true,
+    .rounds_once = true,
     .hybrid = true,
     .trusts_bias_scales = true,
     .per_channel_dense = true,

@@ -9,9 +9,8 @@ static const double COHERENCE = 0.7, COHERENCE_POWER = 0.25;
 /* The trial has few samples, so it is believed only in part. */
 static const double TRIAL_TRUST = 0.7, MOST_SURPRISE = 30;
 
-/* New data may be louder; and a tail counts one value for a peak, which in an image has neighbours.
- */
-static const double CAUTION = 1.7, IMAGE_CAUTION = 3, IMAGE_POSITIONS = 64;
+/* New data may be louder; and a tail counts one value for a peak, which may have neighbours. */
+static const double CAUTION = 3;
 
 static const float GRADIENT_FLOOR = 0.05F, RARE_FIRINGS = 2;
 
@@ -166,7 +165,7 @@ static float clipping_weight(const Tensor *tensor, const Sensitivity *sensitivit
     double usual = COHERENCE * pow(positions, COHERENCE_POWER);
     double surprise = measured / (foretold * usual);
     if (!isnormal(surprise)) surprise = 1;
-    return (float)((positions < IMAGE_POSITIONS ? CAUTION : IMAGE_CAUTION) * usual *
+    return (float)(CAUTION * usual *
                    pow(CLAMP(surprise, 1 / MOST_SURPRISE, MOST_SURPRISE), TRIAL_TRUST) / positions);
 }
 

@@ -90,7 +90,12 @@ bool cursor_create(Arena *arena, const Subject *subject, const Graph *graph, siz
     Cursor *cursor;
     TRY(ALLOCATE(arena, cursor, 1));
     *cursor = (Cursor){arena, graph, subject->job->pool, .samples = samples};
-    PlanOptions options = {.mode = PLAN_LAYERED, .pool = cursor->pool};
+    /* Rounding twice shifts a layer's mean, so biases must be corrected for the target's way. */
+    const TareRecipe *recipe = subject->recipe;
+    PlanOptions options = {.mode = PLAN_LAYERED,
+                           .single_rounding =
+                               recipe->target->rounds_once && recipe->scheme == SCHEME_INT8,
+                           .pool = cursor->pool};
     TRY(plan_create(arena, graph, &options, &cursor->plan));
     TRY(subject_runners(arena, subject, cursor->plan, &cursor->runners));
     TRY(ALLOCATE(arena, cursor->saved, graph->tensor_count));

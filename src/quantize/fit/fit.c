@@ -10,11 +10,11 @@
 /* For the activations of all fitting samples, whatever their number. */
 static const size_t SAVED_BYTES = (size_t)384 << 20;
 
-static const double SAMPLE_SHARE = 0.5;
+static const double SAMPLE_SHARE = 0.8;
 enum { LEAST_SAMPLES = 16 };
 
 /* A row is what one output position reads. */
-enum { ROWS_PER_WEIGHT = 12, LEAST_ROWS = 512, MOST_ROWS = 3072, MOST_TAPS = 256 };
+enum { ROWS_PER_WEIGHT = 16, LEAST_ROWS = 1536, MOST_ROWS = 4096, MOST_TAPS = 256 };
 
 typedef struct {
     const Subject *subject;
