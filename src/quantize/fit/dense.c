@@ -108,16 +108,21 @@ static void test_changes(const Dense *dense, size_t piece, int worker, float *pl
                              {plain, width},
                              .output = effects,
                              .output_stride = width});
-    double agreement = 0, energy = 0;
+    double agreement = 0, energy = 0, squares = 0;
     for (size_t row = 0; row < rows; row++) {
         const float *effect = effects + row * width,
                     *miss = misses + (dense->fit_rows + row) * width;
+        double own = 0;
         for (size_t o = 0; o < outputs; o++) {
-            agreement += effect[o] * miss[o];
+            own += effect[o] * miss[o];
             energy += effect[o] * effect[o];
         }
+        agreement += own;
+        squares += own * own;
     }
-    dense->tests[2 * piece] = (float)agreement;
+    /* A few rows can make a change look good by chance. */
+    double standard_error = sqrt(fmax(squares - agreement * agreement / (double)rows, 0));
+    dense->tests[2 * piece] = (float)(agreement - standard_error);
     dense->tests[2 * piece + 1] = (float)energy;
 }
 
