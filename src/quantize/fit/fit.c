@@ -10,7 +10,7 @@
 /* For the activations of all fitting samples, whatever their number. */
 static const size_t SAVED_BYTES = (size_t)384 << 20;
 
-static const double SAMPLE_SHARE = 0.8;
+static const double SAMPLE_SHARE = 0.6;
 enum { LEAST_SAMPLES = 16 };
 
 /* A row is what one output position reads. */
