@@ -65,7 +65,8 @@ static const Tensor *low_end_witness(const Graph *graph, const Tensor *tensor) {
     const Operator *reader = graph_sole_consumer(graph, tensor);
     bool is_pooled =
         reader && reader->code == OP_MAX_POOL_2D && reader->options.activation == ACTIVATION_NONE;
-    return is_pooled ? reader->outputs.items[0] : tensor;
+    if (!is_pooled || !is_real_activation(reader->outputs.items[0])) return tensor;
+    return reader->outputs.items[0];
 }
 
 /* An extreme that comes up again and again, to the last bit, is a bound. */
